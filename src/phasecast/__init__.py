@@ -1,0 +1,1 @@
+"""Predict the next frames of any image sequence from local phase differences."""

@@ -1,0 +1,27 @@
+"""The baseline that every score stands beside."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from phasecast.models.protocol import Frame, MotionField, Predictor
+
+
+class Persistence(Predictor[Frame]):
+    """Repeats the last frame."""
+
+    context = 2
+
+    def observe(self, state: Frame | None, frame: Frame, elapsed: float = 1.0) -> Frame:
+        return frame
+
+    def predict(self, state: Frame, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+        return (state for _ in leads)
+
+    def valid(self, state: Frame, leads: Sequence[float]) -> Iterator[Tensor]:
+        return (torch.ones_like(state[:, :1], dtype=torch.bool) for _ in leads)
+
+    def motion(self, state: Frame) -> MotionField:
+        nothing = torch.zeros_like(state[:, :1], dtype=torch.float32)
+        return MotionField(nothing.repeat(1, 2, 1, 1), nothing)

@@ -1,0 +1,72 @@
+"""Whole sequences, taken apart into frames and their times."""
+
+from collections.abc import Iterable, Iterator, Sized
+from itertools import zip_longest
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+from torch import Tensor
+
+from phasecast.api.layouts import Array
+from phasecast.api.timing import Time, Times
+from phasecast.errors import InputError
+
+Frames: TypeAlias = np.ndarray | Tensor | Iterable[Any]
+"""An array, a tensor, a clip from `read`, or any other series of frames."""
+
+# Matroska and WebM round times to milliseconds, which makes 30 frames a second look uneven.
+CONTAINER_ROUNDING_SECONDS = 1.001e-3
+
+_END: Any = object()
+
+
+def each_frame(frames: Frames) -> Iterable[Array]:
+    """Return the frames in order of time, without copying or decoding any."""
+    if isinstance(frames, str | bytes | PathLike):
+        raise InputError(f"frames is the path {frames!r}; expected images, so pass phasecast.read(path)")
+    if isinstance(frames, Tensor):
+        if frames.ndim not in (4, 5):
+            raise InputError(
+                f"frames has shape {tuple(frames.shape)}; a tensor must be (T, C, H, W) or (B, T, C, H, W), "
+                "so give grey frames a channel with unsqueeze(-3)"
+            )
+        return frames.unbind(-4)
+    if isinstance(frames, np.ndarray) and frames.ndim not in (3, 4) and frames.dtype != object:
+        raise InputError(
+            f"frames has shape {frames.shape}; an array must be (T, H, W) or (T, H, W, C), "
+            "so stack single frames, and pass batches as tensors"
+        )
+    if not isinstance(frames, Iterable):
+        raise InputError(f"frames is of type {type(frames).__name__}; give an array, tensor, clip or list")
+    return frames
+
+
+def timed_frames(frames: Frames, times: Times | None) -> Iterator[tuple[Array, Time | None]]:
+    """Yield each frame with its time: the one given, else a clip's own, else None."""
+    images = each_frame(frames)
+    if times is None:
+        times = _evened(getattr(frames, "times", None))
+    if times is None:
+        yield from ((image, None) for image in images)
+        return
+    if not isinstance(times, Sized) or getattr(times, "ndim", 1) != 1:
+        raise InputError("times is not a flat list; give one time to each frame")
+    for image, time in zip_longest(images, times, fillvalue=_END):
+        if image is _END or time is _END:
+            count = len(images) if isinstance(images, Sized) else "more" if time is _END else "fewer"
+            raise InputError(f"got {len(times)} times for {count} frames; give one time to each frame")
+        yield image, time
+
+
+def _evened(clip_times: Times | None) -> np.ndarray | None:
+    """Return a clip's times, evened out if only its container's rounding made them uneven."""
+    if clip_times is None or len(clip_times) < 2:
+        return None
+    times = np.asarray(clip_times, float)
+    spacings = np.diff(times)
+    if spacings.min() <= 0:  # a file's broken timestamps are nothing that its user could mend
+        return None
+    if np.ptp(spacings) <= min(CONTAINER_ROUNDING_SECONDS, spacings.min() / 4):
+        return np.linspace(times[0], times[-1], len(times))
+    return times

@@ -1,0 +1,79 @@
+"""A panned texture whose future is known, and a small predictor that follows it exactly."""
+
+import math
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from phasecast.models import MotionField, Predictor
+
+
+class Glider(Predictor):
+    """Finds one whole-pixel shift a clip by circular correlation, and rolls the newest frame along it."""
+
+    context = 3
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("gain", torch.ones(()))
+
+    def observe(self, state, frame, elapsed=1.0):
+        assert frame.dtype in (torch.uint8, torch.float32)
+        assert frame.isfinite().all()
+        if state is None:
+            return frame, torch.zeros(len(frame), 2)
+        earlier, later = (self._spectrum(image) for image in (state[0], frame))
+        match = torch.fft.ifft2(later * earlier.conj()).real
+        size = torch.tensor(match.shape[-2:])
+        peak = torch.stack(torch.unravel_index(match.flatten(1).argmax(1), match.shape[-2:]), -1)
+        return frame, ((peak + size // 2) % size - size // 2).flip(-1) / elapsed
+
+    def predict(self, state, leads, *, sharp=False):
+        frame, velocity = state
+        for lead in leads:
+            moved = torch.stack([self._roll(*pair) for pair in zip(frame, velocity * lead, strict=True)])
+            moved = moved * self.gain
+            yield moved.round().byte() if frame.dtype == torch.uint8 else moved
+
+    def valid(self, state, leads):
+        frame, velocity = state
+        for lead in leads:
+            inflow = velocity[:, 0, None, None, None] * lead
+            yield (torch.arange(frame.shape[-1]) >= inflow).expand_as(frame[:, :1])
+
+    def motion(self, state):
+        frame, velocity = state
+        shift = velocity[..., None, None].expand(-1, -1, *frame.shape[-2:])
+        return MotionField(shift, torch.ones_like(shift[:, :1]))
+
+    @staticmethod
+    def _spectrum(frame):
+        grey = frame.detach().double().mean(1)
+        return torch.fft.fft2(grey - grey.mean((1, 2), keepdim=True))
+
+    @staticmethod
+    def _roll(image, shift):
+        image = image.float()
+        for axis, distance in zip((-1, -2), shift.tolist(), strict=True):
+            whole = math.floor(distance)
+            image = image.roll(whole, axis).lerp(image.roll(whole + 1, axis), distance - whole)
+        return image
+
+
+@pytest.fixture
+def glider():
+    return Glider()
+
+
+@pytest.fixture(scope="session")
+def panned():
+    """Return a maker of uint8 (T, 40, 56, 3) frames of a texture that wraps round at `velocity` (dx, dy)."""
+    noise = np.random.default_rng(0).random((40, 56, 3))
+    texture = cv2.normalize(cv2.GaussianBlur(noise, (0, 0), 1.2), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+    def frames_at(times, velocity=(2, -4)):
+        return np.stack([np.roll(texture, [round(v * t) for v in velocity], (1, 0)) for t in times])
+
+    return frames_at

@@ -1,7 +1,6 @@
 """Structural similarity (Wang et al. 2004)."""
 
 import torch
-from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
@@ -12,44 +11,87 @@ from phasecast.metrics._pairs import FRAME_AXES, Frames, Scores, check_pair, fil
 LUMINANCE_FLOOR = 0.01**2
 CONTRAST_FLOOR = 0.03**2
 
+# Rows of windows that a CPU scores at a time. Fewer stay in cache; more repeat less work at the seams.
+STRIP_ROWS = 64
 
-def ssim(prediction: Frames, truth: Frames, *, size: int = 11, sigma: float = 1.5) -> Scores:
+
+def ssim(
+    prediction: Frames, truth: Frames, *, size: int = 11, sigma: float = 1.5, padded: bool = False
+) -> Scores:
     """Return each frame's mean SSIM over the Gaussian windows that fit inside it (Nogga 2020, eq. 4.1).
 
     Channels are scored apart, and the window is cut down to a frame smaller than `size`. A window with
-    gaps is scored on the pixels it has and counts by their weight. The thesis uses `size=5`.
+    gaps is scored on the pixels it has, and counts by their weight. `padded` surrounds both frames with
+    black, to centre a window on every pixel; the thesis uses `size=5, padded=True`.
     """
     check_pair(prediction, truth)
-    if size < 1 or not sigma > 0:
+    if size < 1 or size % 2 == 0 or not sigma > 0:
         raise InputError(
-            f"size={size}, sigma={sigma} make no window; both must be positive, as in 11 and 1.5"
+            f"size={size} and sigma={sigma} make no centred window; "
+            "use an odd size and a sigma above 0, such as 11 and 1.5"
         )
-    similarity, weight = _similarity_map(prediction, truth, size, sigma)
-    return quotient((similarity * weight).sum(FRAME_AXES), weight.sum(FRAME_AXES))
+    if padded:
+        prediction, truth = (functional.pad(frames, [size // 2] * 4) for frames in (prediction, truth))
+    strips = [
+        _score_strip(prediction[..., rows, :], truth[..., rows, :], size, sigma)
+        for rows in _strips(truth, size)
+    ]
+    return quotient(*torch.stack(strips).sum(0))
 
 
-def dssim(prediction: Frames, truth: Frames, *, size: int = 11, sigma: float = 1.5) -> Scores:
+def dssim(
+    prediction: Frames, truth: Frames, *, size: int = 11, sigma: float = 1.5, padded: bool = False
+) -> Scores:
     """Return each frame's structural dissimilarity, `(1 - ssim) / 2` (Nogga 2020, eq. 4.3)."""
-    return (1 - ssim(prediction, truth, size=size, sigma=sigma)) / 2
+    return (1 - ssim(prediction, truth, size=size, sigma=sigma, padded=padded)) / 2
 
 
-def _similarity_map(prediction: Frames, truth: Frames, size: int, sigma: float) -> tuple[Tensor, Tensor]:
+def _strips(frames: Frames, size: int) -> list[slice]:
+    """Return overlapping ranges of rows that hold each window exactly once."""
+    rows = max(frames.shape[-2] - size + 1, 1)
+    step = STRIP_ROWS if frames.is_cpu else rows
+    return [slice(top, top + step + size - 1) for top in range(0, rows, step)]
+
+
+def _score_strip(prediction: Frames, truth: Frames, size: int, sigma: float) -> Tensor:
+    """Return the weighted sum of the windows' SSIM, stacked on the sum of their weights.
+
+    The moments are those of the frames' sum and difference. That takes four blurs where the textbook form
+    takes five, and keeps a small error from vanishing in the difference of two large variances.
+    """
     prediction, truth, known = fill_gaps(prediction, truth)
-    total, error = prediction + truth, prediction - truth
-    m = _blur(torch.stack([known, total, error, total.square(), error.square()], -3), size, sigma)
-    weight, *sums = m.unbind(-3)
-    total, error, total_power, error_power = (s / weight.clamp_min(1e-12) for s in sums)
-    total, error = total.square(), error.square()
-    luminance = (total - error + 2 * LUMINANCE_FLOOR) / (total + error + 2 * LUMINANCE_FLOOR)
-    total, error = total_power - total, error_power - error
-    return luminance * (total - error + 2 * CONTRAST_FLOOR) / (total + error + 2 * CONTRAST_FLOOR), weight
+    weight = _blur(known, size, sigma)
+    scale = weight.clamp_min(torch.finfo(weight.dtype).eps).reciprocal()
+
+    def squared_mean_and_variance(values: Frames) -> tuple[Frames, Frames]:
+        squared_mean = (_blur(values, size, sigma) * scale).square()
+        return squared_mean, _blur(values.square(), size, sigma) * scale - squared_mean
+
+    sum_level, sum_variance = squared_mean_and_variance(prediction + truth)
+    error_level, error_variance = squared_mean_and_variance(prediction - truth)
+    luminance = _agreement(sum_level, error_level, LUMINANCE_FLOOR)
+    contrast = _agreement(sum_variance, error_variance, CONTRAST_FLOOR)
+    return torch.stack([(luminance * contrast * weight).sum(FRAME_AXES), weight.sum(FRAME_AXES)])
 
 
-def _blur(images: Float[Tensor, "..."], size: int, sigma: float) -> Tensor:
-    planes = images.reshape(-1, *images.shape[-3:])
+def _agreement(of_sum: Frames, of_difference: Frames, floor: float) -> Frames:
+    """Return `(2ab + floor) / (a^2 + b^2 + floor)` from `(a + b)^2` and `(a - b)^2`."""
+    base = of_sum + 2 * floor
+    return (base - of_difference) / (base + of_difference)
+
+
+def _blur(frames: Frames, size: int, sigma: float) -> Frames:
+    """Return Gaussian means without padding. Shifted sums beat `conv2d` on a CPU and avoid TF32 on a GPU."""
     for axis in (-2, -1):
-        n = min(size, images.shape[axis])
-        taps = (-((torch.arange(n).to(images) - (n - 1) / 2) / sigma).square() / 2).softmax(0)
-        kernel = taps[:, None] if axis == -2 else taps[None]
-        planes = functional.conv2d(planes, kernel.expand(5, 1, -1, -1), groups=5)
-    return planes.reshape(*images.shape[:-2], *planes.shape[-2:])
+        first, *rest = _gaussian_taps(min(size, frames.shape[axis]), sigma)
+        length = frames.shape[axis] - len(rest)
+        blurred = frames.narrow(axis, 0, length) * first
+        for offset, tap in enumerate(rest, start=1):
+            blurred.add_(frames.narrow(axis, offset, length), alpha=tap)
+        frames = blurred
+    return frames
+
+
+def _gaussian_taps(size: int, sigma: float) -> list[float]:
+    offsets = torch.arange(size, dtype=torch.float64, device="cpu") - (size - 1) / 2
+    return (-0.5 * (offsets / sigma) ** 2).softmax(0).tolist()

@@ -1,6 +1,45 @@
-"""Local Fourier transforms and arithmetic on their phases."""
+"""Local Fourier transforms and arithmetic on their phases (Nogga 2020, chapters 2 and 3).
 
-from phasecast.spectral._phase import phase_difference
-from phasecast.spectral._windows import hann
+Pure functions, batched over any leading axes and differentiable, in float32 or float64 on any device.
+Spectra are halves, laid out as by `torch.fft.rfft2`. A shift is `(dx, dy)` in pixels, positive right and
+down, from the earlier frame to the later.
+"""
 
-__all__ = ["hann", "phase_difference"]
+from phasecast.spectral._cells import grid_shape
+from phasecast.spectral._phase import phase_add, phase_difference, phase_ramp
+from phasecast.spectral._shifts import (
+    correlation_spectrum,
+    cross_correlation,
+    shift_by_argmax,
+    shift_by_phase_slope,
+    shift_by_soft_argmax,
+)
+from phasecast.spectral._transform import ilft, lft
+from phasecast.spectral._windows import (
+    confined_gaussian,
+    flat_top,
+    generalised_normal,
+    hann,
+    planck_taper,
+    rectangle,
+)
+
+__all__ = [
+    "confined_gaussian",
+    "correlation_spectrum",
+    "cross_correlation",
+    "flat_top",
+    "generalised_normal",
+    "grid_shape",
+    "hann",
+    "ilft",
+    "lft",
+    "phase_add",
+    "phase_difference",
+    "phase_ramp",
+    "planck_taper",
+    "rectangle",
+    "shift_by_argmax",
+    "shift_by_phase_slope",
+    "shift_by_soft_argmax",
+]

@@ -81,7 +81,7 @@ def flat_top(
         weights = torch.as_tensor(coefficients, dtype=x.dtype, device=x.device)
         if weights.ndim != 1 or len(weights) == 0:
             raise InputError(
-                f"coefficients have shape {tuple(weights.shape)}; expected one number a term, as in (0.5, 0.5)"
+                f"coefficients have shape {tuple(weights.shape)}; expected a flat list, such as (0.5, 0.5)"
             )
         orders = torch.arange(len(weights), device=x.device)
         return ((math.pi * x[..., None] * orders).cos() * weights).sum(-1)

@@ -1,0 +1,125 @@
+"""The lazy clip that every format is read into."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, SupportsIndex, overload
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from phasecast.errors import InputError
+from phasecast.io.timing import Timing, typical_rate
+
+
+class Colour(NamedTuple):
+    """A video's colour tags, as the code points of ITU-T H.273 (1 is BT.709, 2 is unspecified)."""
+
+    matrix: int
+    primaries: int
+    transfer: int
+    full_range: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What a format knows of a whole file. `decode(start, stop)` streams that non-empty run of frames."""
+
+    path: Path
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    decode: Callable[[int, int], Iterator[np.ndarray]]
+    timing: Timing | None = None
+    pixel_aspect: Fraction = Fraction(1)
+    colour: Colour | None = None
+
+
+class Clip:
+    """A sequence of frames in a file, decoded on demand. It holds no open file.
+
+    Iterating streams `(H, W)` or `(H, W, C)` arrays, an index gives one of them, and a slice gives
+    another lazy clip.
+    """
+
+    def __init__(self, source: Source, indices: range | None = None) -> None:
+        self._source = source
+        self._indices = range(source.shape[0]) if indices is None else indices
+
+    @property
+    def path(self) -> Path:
+        """The file or folder that the frames come from."""
+        return self._source.path
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """`(T, H, W)` or `(T, H, W, C)`."""
+        return (len(self), *self._source.shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._source.dtype
+
+    @property
+    def times(self) -> np.ndarray | None:
+        """Each frame's time in seconds after the file's first frame, or None without timing."""
+        timing, run = self._source.timing, self._indices
+        return None if timing is None else timing.times[np.arange(run.start, run.stop, run.step)]
+
+    @property
+    def rate(self) -> Fraction | None:
+        """Frames a second, or None without timing. Uneven frames count by their lower median spacing."""
+        timing, times = self._source.timing, self.times
+        if timing is None or times is None:
+            return None
+        return typical_rate(times, nominal=timing.rate / self._indices.step)
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """A pixel's width over its height on screen."""
+        return self._source.pixel_aspect
+
+    @property
+    def colour(self) -> Colour | None:
+        """The colour tags of a video, or None for other formats."""
+        return self._source.colour
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """All frames as one array, decoded on first use and then kept."""
+        frames = np.empty(self.shape, self.dtype)
+        for index, frame in enumerate(self):
+            frames[index] = frame
+        return frames
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.frames, dtype=dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        if run := self._indices:
+            yield from islice(self._source.decode(run[0], run[-1] + 1), 0, None, run.step)
+
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Clip": ...
+    def __getitem__(self, key: SupportsIndex | slice) -> "np.ndarray | Clip":
+        if isinstance(key, slice):
+            indices = self._indices[key]
+            if indices.step < 0:
+                raise InputError(f"a clip runs forwards, not by step {key.step}; slice clip.frames instead")
+            return Clip(self._source, indices)
+        if not -len(self) <= operator.index(key) < len(self):
+            raise IndexError(f"frame {key} is outside a clip of {len(self)} frames")
+        index = self._indices[key]
+        (frame,) = self._source.decode(index, index + 1)
+        return frame
+
+    def __repr__(self) -> str:
+        return f"Clip({str(self.path)!r}, shape={self.shape}, dtype={self.dtype}, rate={self.rate})"

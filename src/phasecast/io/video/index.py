@@ -1,0 +1,154 @@
+"""Which frames a video holds, when they are shown, and where decoding can start.
+
+Headers omit or misstate the frame count, so the packets are counted, which needs no decoding.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from phasecast.errors import InputError
+from phasecast.io.timing import Timing, recover_timing
+from phasecast.io.video.stream import decode, open_stream, packets
+
+MISSING = np.iinfo(np.int64).min
+PACKET = np.dtype(
+    [("pts", "i8"), ("dts", "i8"), ("position", "i8"), ("size", "i8"), ("key", "?"), ("trimmed", "?")]
+)
+# Besides intra-only codecs. Others, such as VP8, may have packets that show nothing.
+ONE_FRAME_A_PACKET = {"av1", "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9"}
+MPEG4_PLACEHOLDER_BYTES = 8  # a packet this small may stand for a frame that was not coded
+TRIAL_PACKETS = 16  # decoded on opening: more costs time, fewer may not get past an open GOP's lost frames
+MAX_REORDER = 64  # a frame shown further than this from its packet means that the clock jumped back
+COARSEST_TICK = 0.001  # a file made from Matroska keeps its rounding, whatever its own clock
+
+
+class Entry(NamedTuple):
+    """Decoding from packet `start`, the first frame of packet `anchor` or later is frame number `frame`."""
+
+    start: int
+    anchor: int
+    frame: int
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """A video's packets in decoding order, with the number of frames that each one gives."""
+
+    packets: np.ndarray
+    counts: np.ndarray
+    pts_give_order: bool
+
+    def __len__(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def beginning(self) -> Entry:
+        first = _first_key(self.packets)
+        return Entry(first, first, 0)
+
+    def entry_before(self, frame: int) -> Entry:
+        """Return the latest entry from which `frame` is decoded.
+
+        All packets before a keyframe are shown before all from it on, so counting them numbers the
+        frames. In an open GOP the first of those frames need the GOP before, and decoding starts there.
+        """
+        frames_before = np.cumsum(self.counts) - self.counts
+        keys = np.flatnonzero(self.packets["key"] & (self.counts > 0) & (frames_before <= frame)).tolist()
+        if len(keys) < 2:
+            return self.beginning
+        start = keys[-1] if self._is_closed(keys[-1]) else keys[-2]
+        return Entry(start, keys[-1], int(frames_before[keys[-1]]))
+
+    def _is_closed(self, key: int) -> bool:
+        return self.pts_give_order and self.packets["pts"][key : key + MAX_REORDER].argmin() == 0
+
+
+def build_index(path: Path) -> tuple[Index, Timing | None]:
+    """Scan the packets of `path`. All are decoded only where they cannot be trusted to be its frames."""
+    with open_stream(path) as stream:
+        table = np.fromiter(map(describe, packets(stream)), PACKET)
+        counts = _count_frames(path, table, countable=_is_countable(stream, table))
+        if not counts.any():
+            raise InputError(f"{path} is damaged or empty: it has no frame that can be decoded")
+        shown = np.repeat(table, counts)
+        # AVI stores no display times; FFmpeg's guesses at them are wrong where frames are reordered.
+        guessed = stream.container.format.name == "avi"
+        stamps = _sorted_stamps(shown["dts" if guessed else "pts"])
+        seen_reordering = not guessed and bool((np.diff(shown["pts"]) < 0).any())
+        pts_give_order = not stream.codec_context.has_b_frames or (stamps is not None and seen_reordering)
+        return Index(table, counts, pts_give_order), _timing(stream, stamps, len(shown))
+
+
+def describe(packet: av.Packet) -> tuple[int, int, int, int, bool, bool]:
+    """Return `packet` as a row of `PACKET`."""
+    pts, dts, position = packet.pts, packet.dts, packet.pos
+    return (
+        MISSING if pts is None else pts,
+        MISSING if dts is None else dts,
+        MISSING if position is None else position,
+        packet.size,
+        packet.is_keyframe,
+        packet.is_discard,
+    )
+
+
+def _first_key(table: np.ndarray) -> int:
+    return int(table["key"].argmax())
+
+
+def _is_countable(stream: av.VideoStream, table: np.ndarray) -> bool:
+    codec = stream.codec_context.codec
+    if codec.canonical_name == "mpeg4" and (table["size"] <= MPEG4_PLACEHOLDER_BYTES).any():
+        return False
+    if codec.canonical_name == "h264" and stream.codec_context.field_order > 1:
+        return False  # interlaced: each field may have a packet of its own
+    return codec.intra_only or codec.canonical_name in ONE_FRAME_A_PACKET
+
+
+def _count_frames(path: Path, table: np.ndarray, *, countable: bool) -> np.ndarray:
+    counts = (~table["trimmed"]).astype(np.int64)  # an edit list trims frames that others still need
+    if not counts.any():
+        return counts
+    if countable:
+        # A recording that starts mid-stream loses frames until just after its first keyframe.
+        tried = _decoded_counts(path, table, max(_first_key(table), int(counts.argmax())) + TRIAL_PACKETS)
+        shown = np.flatnonzero(tried)
+        if len(shown) > 2 and (tried == counts[: len(tried)])[shown[1] :].all():
+            return np.concatenate([tried, counts[len(tried) :]])
+    return _decoded_counts(path, table, len(table))
+
+
+def _decoded_counts(path: Path, table: np.ndarray, stop: int) -> np.ndarray:
+    counts = np.zeros(min(stop, len(table)), np.int64)
+    with open_stream(path) as stream:
+        for number, _ in decode(stream, islice(enumerate(packets(stream)), _first_key(table), len(counts))):
+            counts[number] += 1
+    return counts
+
+
+def _sorted_stamps(stamps: np.ndarray) -> np.ndarray | None:
+    """Return `stamps` in display order, or None if they are missing, repeat or jump back."""
+    order = np.argsort(stamps, kind="stable")
+    usable = (
+        (stamps != MISSING).all()
+        and np.diff(stamps[order]).all()
+        and np.abs(order - np.arange(len(order))).max() <= MAX_REORDER
+    )
+    return stamps[order] if usable else None
+
+
+def _timing(stream: av.VideoStream, stamps: np.ndarray | None, length: int) -> Timing | None:
+    if stamps is None or stream.time_base is None:
+        rate = stream.codec_context.framerate  # the container's is made up when it has no timestamps
+        return Timing(np.arange(length) * rate.denominator / rate.numerator, rate) if rate else None
+    tick = Fraction(stream.time_base)
+    rates = [rate for rate in (stream.guessed_rate, stream.average_rate) if rate] or [1 / tick]
+    return recover_timing(
+        (stamps - stamps[0]) * float(tick), tick=max(float(tick), COARSEST_TICK), rates=rates
+    )

@@ -1,0 +1,93 @@
+"""Open a file's video stream, and decode packets so that each frame tells which one it came from."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+import av
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+
+from phasecast.errors import InputError
+from phasecast.io.limits import MAX_PIXELS, check_frame_size
+
+# FFmpeg would also follow playlists to other files, draw text files, and take one page of an image stack.
+DEMUXERS = (
+    "asf,avi,dhav,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,"
+    "nut,obu,ogg,rm,wtv,yuv4mpegpipe"
+)
+ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
+
+
+def file_url(path: Path) -> str:
+    """Return a name that FFmpeg cannot take for another protocol."""
+    return f"file:{path.absolute()}"
+
+
+@contextmanager
+def open_stream(path: Path) -> Iterator[av.VideoStream]:
+    """Open the video stream that a player would show, and turn FFmpeg's errors into one line."""
+    with _open_container(path) as container:
+        stream = _main_stream(path, container)
+        check_frame_size(path, height=stream.height, width=stream.width)
+        for other in container.streams:
+            if other.index != stream.index:
+                other.discard = Discard.all
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        try:
+            yield stream
+        except av.FFmpegError as error:
+            raise InputError(f"{path} is damaged: its video cannot be decoded ({error.strerror})") from error
+
+
+def container_of(stream: av.VideoStream) -> InputContainer:
+    return cast(InputContainer, stream.container)
+
+
+def packets(stream: av.VideoStream) -> Iterator[av.Packet]:
+    """Yield the packets that hold data, from the current position on."""
+    return (packet for packet in container_of(stream).demux(stream) if packet.size)
+
+
+def decode(
+    stream: av.VideoStream, numbered: Iterable[tuple[int, av.Packet]]
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Yield the frames of `numbered` packets in display order, each with its packet's number.
+
+    The number rides through the decoder in place of the timestamp, which may be missing or wrong.
+    """
+    number = 0
+    for number, packet in numbered:
+        packet.pts = packet.dts = number
+        yield from _numbered_frames(stream.decode(packet), number)
+    yield from _numbered_frames(stream.decode(None), number)
+
+
+def _numbered_frames(frames: list[av.VideoFrame], latest: int) -> list[tuple[int, av.VideoFrame]]:
+    return [(latest if frame.pts is None else frame.pts, frame) for frame in frames]
+
+
+def _open_container(path: Path) -> InputContainer:
+    try:
+        return av.open(
+            file_url(path),
+            container_options={"format_whitelist": DEMUXERS},
+            options={"max_pixels": str(MAX_PIXELS)},  # opening decodes a frame or two
+            metadata_errors="replace",
+        )
+    except av.FFmpegError as error:
+        raise InputError(
+            f"{path} is not a video, or is damaged; expected video, GIF, .npy or a folder of images"
+        ) from error
+
+
+def _main_stream(path: Path, container: InputContainer) -> av.VideoStream:
+    streams = [stream for stream in container.streams.video if not stream.disposition & ARTWORK]
+    if not streams:
+        raise InputError(f"{path} has no video stream")
+    stream = max(streams, key=lambda stream: Disposition.default in stream.disposition)
+    if stream.codec_context is None:
+        raise InputError(f"{path} uses a codec that cannot be decoded here; convert it to H.264")
+    return stream

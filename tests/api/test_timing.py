@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from phasecast import Forecaster, InputError, forecast, predict
+from phasecast import Forecaster, InputError, forecast, predict, read, write
 
 START = datetime(2024, 5, 1, 12)
 CLOCKS = {
@@ -50,11 +50,11 @@ def test_the_model_counts_in_the_final_step_not_the_first(panned, glider, monkey
     assert asked == [1]
 
 
-def test_a_containers_rounded_times_count_as_even(panned, glider):
-    class Clip(list):
-        times = np.array([0, 0.033, 0.066, 0.1])
-
-    np.testing.assert_array_equal(predict(Clip(panned(range(4))), [4], model=glider), panned([7]))
+def test_a_clip_brings_its_own_times(panned, glider, tmp_path):
+    write(tmp_path / "clip.gif", panned(range(3)), rate=5)
+    clip = read(tmp_path / "clip.gif")
+    np.testing.assert_array_equal(predict(clip, 2, model=glider), predict(clip.frames, 2, model=glider))
+    assert forecast(clip, [timedelta(seconds=1)], model=glider).leads.tolist() == [5]
 
 
 @pytest.mark.parametrize(

@@ -40,8 +40,8 @@ def place_model(model: Model, device: torch.device | None) -> Predictor:
         return model if in_place else deepcopy(model).to(device)
     if not isinstance(model, str | PathLike):
         raise InputError(f"model is of type {type(model).__name__}; give a name, a path or a Predictor")
-    load = _load_shipped if _is_name(model) else _load
-    return load(model, device or torch.device("cpu"))
+    device = device or torch.device("cpu")
+    return _load_shipped(str(model), device) if _is_name(model) else _load(model, device)
 
 
 def _is_name(model: str | PathLike[str]) -> bool:

@@ -15,9 +15,6 @@ from phasecast.errors import InputError
 Frames: TypeAlias = np.ndarray | Tensor | Iterable[Any]
 """An array, a tensor, a clip from `read`, or any other series of frames."""
 
-# Matroska and WebM round times to milliseconds, which makes 30 frames a second look uneven.
-CONTAINER_ROUNDING_SECONDS = 1.001e-3
-
 _END: Any = object()
 
 
@@ -46,7 +43,7 @@ def timed_frames(frames: Frames, times: Times | None) -> Iterator[tuple[Array, T
     """Yield each frame with its time: the one given, else a clip's own, else None."""
     images = each_frame(frames)
     if times is None:
-        times = _evened(getattr(frames, "times", None))
+        times = getattr(frames, "times", None)
     if times is None:
         yield from ((image, None) for image in images)
         return
@@ -57,16 +54,3 @@ def timed_frames(frames: Frames, times: Times | None) -> Iterator[tuple[Array, T
             count = len(images) if isinstance(images, Sized) else "more" if time is _END else "fewer"
             raise InputError(f"got {len(times)} times for {count} frames; give one time to each frame")
         yield image, time
-
-
-def _evened(clip_times: Times | None) -> np.ndarray | None:
-    """Return a clip's times, evened out if only its container's rounding made them uneven."""
-    if clip_times is None or len(clip_times) < 2:
-        return None
-    times = np.asarray(clip_times, float)
-    spacings = np.diff(times)
-    if spacings.min() <= 0:  # a file's broken timestamps are nothing that its user could mend
-        return None
-    if np.ptp(spacings) <= min(CONTAINER_ROUNDING_SECONDS, spacings.min() / 4):
-        return np.linspace(times[0], times[-1], len(times))
-    return times

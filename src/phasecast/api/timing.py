@@ -1,7 +1,7 @@
 """Times and horizons, turned into steps."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -75,7 +75,7 @@ def leads_of(horizon: Horizon, step: float | None) -> list[float]:
     given = _plain(horizon)
     if _is_count(given):
         return [float(lead) for lead in range(1, checked_count("horizon", given, most=MAX_HORIZON) + 1)]
-    if isinstance(given, str) or not isinstance(given, Iterable) or not hasattr(given, "__len__"):
+    if isinstance(given, str) or not isinstance(given, Collection):
         raise InputError(
             f"horizon={horizon!r} is neither a count of steps nor a list of leads; use 10 or [0.5, 2], say"
         )

@@ -1,0 +1,6 @@
+"""Scoring a model on a clip, beside the repeated last frame."""
+
+from phasecast.evaluation.scores import Evaluation, Scores
+from phasecast.evaluation.sliding import evaluate
+
+__all__ = ["Evaluation", "Scores", "evaluate"]

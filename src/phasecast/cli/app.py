@@ -1,0 +1,55 @@
+"""The list of commands, and the one place where errors become a line of text."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from phasecast import __version__
+from phasecast.cli.demo import demo
+from phasecast.cli.evaluate import evaluate
+from phasecast.cli.predict import predict
+from phasecast.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # importing Rich would double the time that --help takes
+)
+app.command()(demo)
+app.command()(predict)
+app.command()(evaluate)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"phasecast {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Predict the next frames of any image sequence from local phase differences."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command and exit: 0 if it worked, 1 for bad input, 2 for bad usage, 130 if interrupted."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = app(list(arguments) or ["--help"], prog_name="phasecast", standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} (see --help)", error.exit_code)
+    except (InputError, OSError) as error:
+        _fail(str(error), 1)
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("phasecast:", *message.splitlines(), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,152 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+import phasecast
+from phasecast.api import loading
+from phasecast.cli import main
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch, panned, glider):
+    """Run a command in a folder with clip.npy and clip.mp4, where the model `my.glider` exists."""
+    monkeypatch.chdir(tmp_path)
+    load = loading.load_model
+    monkeypatch.setattr(loading, "load_model", lambda model: glider if model == "my.glider" else load(model))
+    np.save("clip.npy", panned(range(8)))
+    phasecast.write("clip.mp4", panned(range(8)), rate=30)
+
+    def command(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.mark.parametrize(
+    ("options", "times"),
+    [("--horizon 2", [8, 9]), ("--horizon 2 --at 4", [4, 5]), ("--horizon 0.5,3", [7.5, 10])],
+)
+def test_predict_continues_the_clip(run, panned, options, times):
+    result = run(f"predict clip.npy --model my.glider -o out.npy {options}")
+    assert result == (0, "Wrote 2 frames to out.npy\n", "")
+    np.testing.assert_array_equal(np.load("out.npy"), panned(times), strict=True)
+
+
+def test_npy_holds_exactly_what_predict_returns(run, glider):
+    run("predict clip.mp4 --model my.glider -o out.npy")
+    expected = phasecast.predict(phasecast.read("clip.mp4").frames, model=glider)
+    np.testing.assert_array_equal(np.load("out.npy"), expected, strict=True)
+
+
+def test_video_keeps_its_size_and_rate(run):
+    run("predict clip.mp4 --model persistence")
+    future = phasecast.read("future.mp4")
+    assert (future.shape, future.rate) == ((10, 40, 56, 3), 30)
+
+
+@pytest.mark.parametrize(("options", "count"), [("", 3), ("--context 5", 5), ("--context 99", 8)])
+def test_only_the_context_is_observed(run, glider, monkeypatch, options, count):
+    seen, observe = [], glider.observe
+    monkeypatch.setattr(glider, "observe", lambda *args: seen.append(1) or observe(*args))
+    run(f"predict clip.npy --model my.glider {options}")
+    assert len(seen) == count
+
+
+def test_an_output_is_replaced_only_on_request(run):
+    Path("out.npy").write_text("mine")
+    assert run("predict clip.npy --model persistence -o out.npy")[0] == 1
+    assert Path("out.npy").read_text() == "mine"
+    assert run("predict clip.npy --model persistence -o out.npy --overwrite")[0] == 0
+
+
+def test_threads_reach_both_libraries(run, monkeypatch):
+    counts = []
+    monkeypatch.setattr(torch, "set_num_threads", counts.append)
+    monkeypatch.setattr(cv2, "setNumThreads", counts.append)
+    run("predict clip.npy --model persistence --threads 3")
+    assert counts == [3, 3]
+
+
+def test_progress_shows_on_a_terminal(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    _, out, err = run("evaluate clip.npy --model persistence --horizon 1 --json")
+    assert "8/8" in err
+    assert json.loads(out)["forecasts"] == 6
+
+
+def test_evaluate_prints_the_librarys_scores(run, glider):
+    expected = phasecast.evaluate(np.load("clip.npy"), 2, model=glider, stride=2)
+    Path("clip.npy").rename("[bold]clip.npy")
+    line = "evaluate [bold]clip.npy --model my.glider --horizon 2 --stride 2"
+    assert json.loads(run(f"{line} --json")[1]) == expected.to_dict()
+    table = run(line)[1]
+    for text in [
+        "[bold]clip.npy",
+        "DSSIM",
+        f"{expected.last_frame.psnr[1]:.2f}",
+        f"{expected.gain_db[1]:+.2f}",
+    ]:
+        assert text in table
+
+
+def test_demo_beats_the_last_frame_and_spares_an_existing_file(run):
+    Path("phasecast-demo.gif").write_text("mine")
+    status, out, _ = run("demo")
+    gains = [float(line.split()[-1]) for line in out.splitlines() if line[:14].strip().isdigit()]
+    assert (status, len(gains)) == (0, 3)
+    assert min(gains) > 2
+    assert Path("phasecast-demo.gif").read_text() == "mine"
+    assert len(phasecast.read("phasecast-demo-2.gif")) == 16
+    assert Path("phasecast-demo-2.gif").stat().st_size < 2e6
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("predict [red]missing.mp4", "[red]missing.mp4"),
+        ("predict empty.mp4", "empty.mp4"),
+        ("predict text.mp4", "text.mp4"),
+        ("predict one.npy", "one.npy holds a single frame"),
+        ("predict clip.mp4 --model [/nope]", "[/nope]"),
+        ("predict clip.mp4 --device abacus", "abacus"),
+        ("predict clip.mp4 -o nowhere/out.mp4", "nowhere"),
+        ("predict clip.mp4 -o clip.mp4 --overwrite", "input"),
+        ("predict clip.mp4 --at 9", "at most 8"),
+        ("predict clip.mp4 --horizon soon", "soon"),
+        ("predict clip.mp4 --model persistence --horizon 0", "horizon=0"),
+        ("predict clip.mp4 --threads 0", "--threads"),
+        ("predict", "CLIP"),
+        ("evaluate clip.mp4 --model persistence", "at least 12 frames, but got 8"),
+        ("evaluate text.mp4 --json", "text.mp4"),
+        ("demo -o clip.mp4", "already exists"),
+        ("predcit", "predcit"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(run, panned, line, cause):
+    Path("empty.mp4").touch()
+    Path("text.mp4").write_text("not a video")
+    np.save("one.npy", panned([0]))
+    before = set(Path().iterdir())
+    status, out, err = run(line)
+    assert (status != 0, out, err.count("\n")) == (True, "", 1)
+    assert cause in err
+    assert set(Path().iterdir()) == before
+
+
+@pytest.mark.parametrize("arguments", [[], ["predict", "--help"], ["--version"]])
+def test_help_imports_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "phasecast", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "phasecast" in result.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "numpy", "av", "cv2", "rich"}

@@ -1,6 +1,7 @@
 """Still images, alone or in a folder."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -75,7 +76,9 @@ def write_images(folder: Path, frames: Iterable[np.ndarray]) -> None:
 def open_image(path: Path) -> Iterator[Image.Image]:
     """Open an image of permitted size, and turn Pillow's errors into one line."""
     try:
-        with Image.open(path, formats=STILL_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(path, formats=STILL_FORMATS)  # our limit is lower than the one it warns of
+        with image:
             check_frame_size(path, height=image.height, width=image.width)
             yield image
     except (InputError, PermissionError):

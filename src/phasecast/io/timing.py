@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 # A file's own rate stands while the spacing is this close to it: lower is more literal about jitter.
-RATE_TOLERANCE = 0.04
+RATE_TOLERANCE = 0.02
 
 
 class Timing(NamedTuple):

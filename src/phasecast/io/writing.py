@@ -67,6 +67,9 @@ def check_destination(
     replaced = _replaced_in_folder(target) if _names_folder(path) else _replaced_file(target)
     if like is not None and any(_same_file(like.path, file) for file in (target, *replaced)):
         raise InputError(f"writing {target} would replace the input; choose another name")
+    if like is not None and like.pixel_aspect != 1 and target.suffix.lower() == ".webm":
+        # Only the container could hold it, and PyAV has no way to set it there.
+        raise InputError(f"{target} cannot keep the input's pixel aspect of {like.pixel_aspect}; use .mp4")
     if replaced and not overwrite:
         raise InputError(f"{replaced[0]} already exists; {TO_REPLACE} to replace it")
 

@@ -15,13 +15,15 @@ import numpy as np
 from phasecast.errors import InputError
 from phasecast.io.timing import Timing, recover_timing
 from phasecast.io.video.stream import decode, open_stream, packets
+from phasecast.io.video.truncation import cut_short
 
 MISSING = np.iinfo(np.int64).min
 PACKET = np.dtype(
-    [("pts", "i8"), ("dts", "i8"), ("position", "i8"), ("size", "i8"), ("key", "?"), ("trimmed", "?")]
+    [(name, np.int64) for name in ("pts", "dts", "position", "size")]
+    + [(name, np.bool) for name in ("key", "trimmed", "incomplete")]
 )
 # Besides intra-only codecs. Others, such as VP8, may have packets that show nothing.
-ONE_FRAME_A_PACKET = {"av1", "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9"}
+ONE_FRAME_A_PACKET = {"av1", "ffv1", "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9"}
 MPEG4_PLACEHOLDER_BYTES = 8  # a packet this small may stand for a frame that was not coded
 TRIAL_PACKETS = 16  # decoded on opening: more costs time, fewer may not get past an open GOP's lost frames
 MAX_REORDER = 64  # a frame shown further than this from its packet means that the clock jumped back
@@ -73,6 +75,8 @@ def build_index(path: Path) -> tuple[Index, Timing | None]:
     """Scan the packets of `path`. All are decoded only where they cannot be trusted to be its frames."""
     with open_stream(path) as stream:
         table = np.fromiter(map(describe, packets(stream)), PACKET)
+        if table["incomplete"][-1:].any():
+            raise cut_short(path, "inside a frame")
         counts = _count_frames(path, table, countable=_is_countable(stream, table))
         if not counts.any():
             raise InputError(f"{path} is damaged or empty: it has no frame that can be decoded")
@@ -85,7 +89,7 @@ def build_index(path: Path) -> tuple[Index, Timing | None]:
         return Index(table, counts, pts_give_order), _timing(stream, stamps, len(shown))
 
 
-def describe(packet: av.Packet) -> tuple[int, int, int, int, bool, bool]:
+def describe(packet: av.Packet) -> tuple[int, int, int, int, bool, bool, bool]:
     """Return `packet` as a row of `PACKET`."""
     pts, dts, position = packet.pts, packet.dts, packet.pos
     return (
@@ -95,6 +99,7 @@ def describe(packet: av.Packet) -> tuple[int, int, int, int, bool, bool]:
         packet.size,
         packet.is_keyframe,
         packet.is_discard,
+        packet.is_corrupt,
     )
 
 
@@ -106,6 +111,9 @@ def _is_countable(stream: av.VideoStream, table: np.ndarray) -> bool:
     codec = stream.codec_context.codec
     if codec.canonical_name == "mpeg4" and (table["size"] <= MPEG4_PLACEHOLDER_BYTES).any():
         return False
+    spacing = np.diff(table["pts"])
+    if codec.canonical_name == "vp9" and len(spacing) and spacing.min() < np.median(spacing) / 4:
+        return False  # a hidden reference frame in a packet of its own gets almost no time
     if codec.canonical_name == "h264" and stream.codec_context.field_order > 1:
         return False  # interlaced: each field may have a packet of its own
     return codec.intra_only or codec.canonical_name in ONE_FRAME_A_PACKET

@@ -77,7 +77,7 @@ def _pixel_aspect(path: Path, orientation: Orientation) -> Fraction:
 
 
 def _colour(frame: av.VideoFrame) -> Colour | None:
-    if frame.format.is_rgb or not any(component.is_chroma for component in frame.format.components):
+    if frame.format.is_rgb or len(frame.format.components) < 3:
         return None
     full_range = frame.color_range == ColorRange.JPEG
     return Colour(frame.colorspace, frame.color_primaries, frame.color_trc, full_range)

@@ -39,7 +39,7 @@ def open_stream(path: Path) -> Iterator[av.VideoStream]:
         try:
             yield stream
         except av.FFmpegError as error:
-            raise InputError(f"{path} is damaged: its video cannot be decoded ({error.strerror})") from error
+            raise _undecodable(path, stream, error) from error
 
 
 def container_of(stream: av.VideoStream) -> InputContainer:
@@ -67,6 +67,13 @@ def decode(
 
 def _numbered_frames(frames: list[av.VideoFrame], latest: int) -> list[tuple[int, av.VideoFrame]]:
     return [(latest if frame.pts is None else frame.pts, frame) for frame in frames]
+
+
+def _undecodable(path: Path, stream: av.VideoStream, error: av.FFmpegError) -> InputError:
+    if stream.width:
+        return InputError(f"{path} is damaged: its video cannot be decoded ({error.strerror})")
+    # FFmpeg forgets a size that it has refused.
+    return InputError(f"{path} is damaged, or its frames are over the limit of {MAX_PIXELS:,} pixels")
 
 
 def _open_container(path: Path) -> InputContainer:

@@ -19,10 +19,12 @@ def check_complete(path: Path) -> None:
     with path.open("rb") as file:
         stated = _stated_size(file, actual)
     if stated > actual:
-        raise InputError(
-            f"{path} is damaged: it ends after {actual:,} of at least {stated:,} bytes; copy it again, or "
-            "keep what is left with `ffmpeg -i FILE -c copy NEW`"
-        )
+        raise cut_short(path, f"after {actual:,} of at least {stated:,} bytes")
+
+
+def cut_short(path: Path, where: str) -> InputError:
+    """Return the refusal for a file that ends too early."""
+    return InputError(f"{path} is damaged: it ends {where}; copy it again, or re-encode what is left")
 
 
 def _stated_size(file: BinaryIO, actual: int) -> int:

@@ -61,7 +61,7 @@ def _add_stream(container: OutputContainer, picture: np.ndarray, rate: Fraction)
     """Use H.264, or VP9 where browsers would not play that: at odd sizes, for which H.264 needs 4:4:4."""
     height, width = picture.shape[:2]
     odd, deep, muxer = bool(height % 2 or width % 2), picture.dtype == np.uint16, container.format.name
-    vp9 = muxer == "webm" or (odd and not deep and muxer in ("mp4", "matroska"))
+    vp9 = muxer == "webm" or (odd and not deep and muxer == "mp4")
     codec = "libvpx-vp9" if vp9 else "libx264"
     stream = container.add_stream(codec, rate=rate, options=dict(ENCODER_OPTIONS[codec]))
     assert isinstance(stream, av.VideoStream)

@@ -1,0 +1,84 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageOps
+
+from phasecast.errors import InputError
+from phasecast.io import read, write
+
+
+def test_numbers_count_by_value_and_other_files_are_ignored(tmp_path):
+    for number in range(1, 13):
+        Image.new("L", (6, 4), number).save(tmp_path / f"cam2_{number}.PNG")
+    (tmp_path / "._cam2_1.png").write_text("resource fork")
+    (tmp_path / "notes.txt").write_text("notes")
+    (tmp_path / "old.png").mkdir()
+    clip = read(tmp_path)
+    assert (clip.shape, clip.times) == ((12, 4, 6), None)
+    assert clip.frames[:, 0, 0].tolist() == list(range(1, 13))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "size", "cause"),
+    [
+        ("0.png", "L", (7, 4), "0.png is 7x4 8-bit grey, but other images are 6x4"),
+        ("0.png", "I;16", (6, 4), "0.png is 6x4 16-bit grey"),
+        ("0.tif", "L", (6, 4), "0.tif is in a format that is not supported"),
+    ],
+)
+def test_the_odd_file_is_named(tmp_path, name, mode, size, cause):
+    write(tmp_path, np.zeros((3, 4, 6), np.uint8))
+    Image.new(mode, size).save(tmp_path / name)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(3, 5, 7), (3, 5, 7, 3)])
+def test_pngs_are_exact(tmp_path, dtype, shape):
+    frames = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)
+    write(tmp_path / "out", frames)
+    np.testing.assert_array_equal(read(tmp_path / "out"), frames, strict=True)
+    with Image.open(tmp_path / "out" / "000001.png") as image:
+        cut_by_pillow = dtype == np.uint16 and len(shape) == 4
+        np.testing.assert_array_equal(image, frames[1] >> 8 if cut_by_pillow else frames[1])
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_applied(tmp_path, panning, orientation, suffix):
+    exif, path = Image.Exif(), tmp_path / f"a{suffix}"
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(panning(1)[0]).save(path, exif=exif)
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(read(path).frames[0], ImageOps.exif_transpose(image))
+
+
+def test_transparency_is_shown_over_black(tmp_path):
+    Image.fromarray(np.array([[(200, 100, 50, alpha) for alpha in (0, 51, 255)]], np.uint8)).save(
+        tmp_path / "a.png"
+    )
+    assert read(tmp_path)[0].tolist() == [[[0, 0, 0], [40, 20, 10], [200, 100, 50]]]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_cut_image_is_named(tmp_path, panning, dtype):
+    write(tmp_path, panning(3).astype(dtype))
+    path = tmp_path / "000001.png"
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=r"000001\.png is damaged"):
+        list(read(tmp_path))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("side", [9_000, 10_000, 100_000])
+def test_a_header_that_claims_a_huge_image_is_refused(tmp_path, side):
+    Image.new("L", (1, 1)).save(path := tmp_path / "a.png")
+    data = bytearray(path.read_bytes())
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="limit of 67,108,864"):
+        read(tmp_path)

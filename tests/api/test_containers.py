@@ -91,6 +91,12 @@ def test_motion_is_dx_dy_from_earlier_to_later(panned, glider, convert, batch):
     assert (np.asarray(shift) == (3, -5)).all()
 
 
+def test_motion_lies_on_the_earlier_frames_grid(panned, glider, monkeypatch):
+    monkeypatch.setattr(glider, "motion", lambda state: (state[0][:, :2], state[0][:, 2:]))
+    earlier, later = panned(range(2)).astype(np.float32)
+    np.testing.assert_array_equal(estimate_motion(earlier, later, model=glider).confidence, earlier[..., 2])
+
+
 @pytest.mark.parametrize(
     ("frames", "message"),
     [

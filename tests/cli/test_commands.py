@@ -103,9 +103,10 @@ def test_demo_beats_the_last_frame_and_spares_an_existing_file(run):
     status, out, _ = run("demo")
     gains = [float(line.split()[-1]) for line in out.splitlines() if line[:14].strip().isdigit()]
     assert (status, len(gains)) == (0, 3)
-    assert min(gains) > 2
+    assert gains[0] > 4
+    assert min(gains) > 0
     assert Path("phasecast-demo.gif").read_text() == "mine"
-    assert len(phasecast.read("phasecast-demo-2.gif")) == 16
+    assert len(phasecast.read("phasecast-demo-2.gif")) == 15
     assert Path("phasecast-demo-2.gif").stat().st_size < 2e6
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from phasecast import InputError
-from phasecast.viz import Panel, colour_motion, panels, side_by_side, with_colour_key
+from phasecast.viz import Panel, colour_motion, on_one_palette, panels, side_by_side, with_colour_key
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,12 @@ def test_panels_lie_untouched_under_their_labels(panned):
     np.testing.assert_array_equal(body[:, : -panels.GAP][:, -56:], right)
     assert (header[:, :64] == panels.GROUND).all()
     assert (header[:, 64:] != panels.GROUND).any()
+
+
+def test_a_shared_palette_keeps_a_small_vivid_patch(panned):
+    pictures = panned(range(12)) // 2
+    pictures[:, :3, :5] = (255, 0, 255)
+    result = np.array(on_one_palette(pictures), int)
+    assert len(np.unique(result.reshape(-1, 3), axis=0)) <= 256
+    assert np.abs(result - pictures).mean() < 5
+    assert np.abs(result - pictures)[:, :3, :5].max() < 5

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 CLIP = Path(__file__).with_name("assets") / "city.mp4"
 HORIZON, WARMUP, STRIDE = 10, 8, 4
 # Observed frames shown before the forecast, and a panel's size: together they keep the GIF under 2 MB.
-LEAD_IN, PANEL_SIZE = 6, (320, 180)
+LEAD_IN, PANEL_SIZE = 5, (320, 180)
 RATE = 6  # frames a second, slow enough to read the labels
 
 
@@ -33,6 +33,7 @@ def demo(
 ) -> None:
     """Forecast a bundled clip, and animate it beside the truth."""
     from phasecast.io import check_destination
+    from phasecast.viz import on_one_palette
 
     clip, output = phasecast.read(CLIP), output or _default_output(overwrite)
     check_destination(output, like=clip, overwrite=overwrite)
@@ -42,7 +43,7 @@ def demo(
             clip, HORIZON, model=model, device=device, warmup=WARMUP, stride=STRIDE, on_frame=advance
         )
         pictures = _animation(phasecast.Forecaster(model, device=device), clip.frames)
-        phasecast.write(output, pictures, rate=RATE, overwrite=overwrite)
+        phasecast.write(output, on_one_palette(list(pictures)), rate=RATE, overwrite=overwrite)
     _print_gain(result)
     print(f"Wrote truth, prediction and motion side by side to {output}")
 

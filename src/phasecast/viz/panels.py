@@ -11,7 +11,7 @@ GAP, HEADER, FONT_SIZE, OUTLINE = 8, 30, 15, 2  # pixels
 
 
 class Panel(NamedTuple):
-    """A picture with a `title` above its left edge and a `note` above its right."""
+    """A picture with a `title` and a fainter `note` above it."""
 
     picture: np.ndarray
     title: str
@@ -39,4 +39,5 @@ def _draw(canvas: Image.Image, panel: Panel, left: int) -> None:
     canvas.paste(Image.fromarray(panel.picture), (left, HEADER))
     baseline = HEADER - GAP - OUTLINE
     pen.text((left, baseline), panel.title, TITLE, font, anchor="ls")
-    pen.text((left + width, baseline), panel.note, ACCENT if panel.highlighted else NOTE, font, anchor="rs")
+    after_title = left + pen.textlength(panel.title, font) + GAP
+    pen.text((after_title, baseline), panel.note, ACCENT if panel.highlighted else NOTE, font, anchor="ls")

@@ -1,0 +1,67 @@
+"""OpenCV's kernels give what the PyTorch definitions give, and both put things in the right place."""
+
+import pytest
+import torch
+
+from phasecast.resampling import (
+    SharpSource,
+    enlarge,
+    interleave,
+    opencv,
+    positions,
+    shrink,
+    smooth,
+    to_bytes,
+    to_planes,
+    warp,
+)
+
+
+@pytest.fixture(params=[(1, 1, 67, 90), (2, 3, 64, 72), (1, 4, 9, 5), (1, 2, 1, 7), (1, 6, 20, 33)], ids=str)
+def image(request):
+    return torch.rand(request.param, generator=torch.Generator().manual_seed(0))
+
+
+def shifts_for(image, cell, fields):
+    cells = [-(-side // cell) for side in image.shape[2:]]
+    return 3 * torch.randn(len(image), fields, 2, *cells, generator=torch.Generator().manual_seed(1))
+
+
+def as_bytes(image):
+    return interleave((smooth(image) * 255).to(torch.uint8))
+
+
+OPERATIONS = {
+    "shrink by 2": (lambda x: shrink(x, 2), 1e-6),
+    "shrink by 3": (lambda x: shrink(x, 3), 1e-6),
+    "shrink by 4": (lambda x: shrink(x, 4), 1e-6),
+    "enlarge": (lambda x: enlarge(x, 4, (4 * x.shape[2] - 1, 4 * x.shape[3] - 3)), 1e-5),
+    "warp": (lambda x: warp(x, shifts_for(x, 4, 3), 4), 3e-4),
+    "cubic warp": (lambda x: warp(x, shifts_for(x, 4, 1), 4, cubic=True), 3e-4),
+    "sharp warp": (lambda x: SharpSource(x).warp(shifts_for(x, 8, 1)[:, 0], 8), 3e-4),
+    "sharp warp of bytes": (lambda x: SharpSource(as_bytes(x)).warp(shifts_for(x, 8, 1)[:, 0], 8), 1.01),
+    "to planes": (lambda x: to_planes(as_bytes(x)), 0),
+    "to bytes": (lambda x: to_bytes(x * 300 - 20), 0),
+}
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_opencv_matches_pytorch(name, image, monkeypatch):
+    operation, tolerance = OPERATIONS[name]
+    quick = operation(image)
+    monkeypatch.setattr(opencv, "applies", lambda *tensors: False)
+    torch.testing.assert_close(quick, operation(image), atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("gradients", [False, True])
+def test_warp_moves_content_right_and_down(gradients):
+    image = torch.rand(1, 1, 30, 41, generator=torch.Generator().manual_seed(0)).requires_grad_(gradients)
+    shift = torch.tensor([3.0, 5.0]).view(1, 1, 2, 1, 1).expand(1, 1, 2, 8, 11)
+    moved = warp(image, shift, 4)[:, 0]
+    torch.testing.assert_close(moved[..., 5:, 3:], image[..., :-5, :-3], atol=1e-4, rtol=0)
+
+
+def test_enlarge_undoes_shrink_on_a_ramp():
+    ramp = positions(torch.empty(80, 96))[None]
+    again = enlarge(shrink(ramp, 4), 4, ramp.shape)
+    torch.testing.assert_close(again[..., 2:-2, 2:-2], ramp[..., 2:-2, 2:-2])

@@ -1,0 +1,76 @@
+"""Random paths for cameras and objects, as a 3 x 3 matrix for each moment."""
+
+import numpy as np
+from numpy.random import Generator
+
+from phasecast.datasets.textures import log_uniform
+
+
+def clock(rng: Generator, frames: int) -> np.ndarray:
+    """Return the moments of the frames, with 0 a third of the way in. Some clips have uneven steps."""
+    steps, kind = np.ones(frames), rng.random()
+    if kind < 0.08:
+        steps += rng.normal(0, rng.uniform(0.02, 0.2), frames)
+    elif kind < 0.14:
+        steps[rng.random(frames) < 0.12] = 2
+    elif kind < 0.18:
+        period = rng.integers(2, 6)
+        steps[rng.integers(period) :: period] = rng.choice([0.5, 1.5, 2])
+    times = steps.cumsum()
+    return times - times[frames // 3]
+
+
+def similarity(position: np.ndarray, angle: np.ndarray, zoom: np.ndarray) -> np.ndarray:
+    """Return the matrices that scale and turn about the origin, and then move it to `position`."""
+    cos, sin, zero = zoom * np.cos(angle), zoom * np.sin(angle), np.zeros(len(position))
+    entries = [cos, -sin, position[:, 0], sin, cos, position[:, 1], zero, zero, zero + 1]
+    return np.stack(entries, 1).reshape(-1, 3, 3)
+
+
+def wander(rng: Generator, frames: int, memory: float, axes: int = 2) -> np.ndarray:
+    """Return noise of unit variance that keeps `memory` of itself from frame to frame."""
+    noise = rng.standard_normal((frames, axes))
+    for t in range(1, frames):
+        noise[t] = memory * noise[t - 1] + np.sqrt(1 - memory**2) * noise[t]
+    return noise
+
+
+def heading(angle: float) -> np.ndarray:
+    return np.array([np.cos(angle), np.sin(angle)])
+
+
+def camera_path(rng: Generator, times: np.ndarray, unit: float, *, rigid: bool) -> np.ndarray:
+    """Return a fixed, trembling, gliding or hand-held camera. `unit` scales its speeds."""
+    frames, still = len(times), np.zeros(len(times))
+    velocity = heading(rng.uniform(0, 7)) * log_uniform(rng, 0.2, 14) * unit
+    if rigid:
+        velocity = velocity.round() if rng.random() < 0.3 else velocity
+        return similarity(times[:, None] * velocity * rng.choice([1, 1, 2]), still, still + 1)
+    kind = rng.random()
+    if kind < 0.6:
+        return similarity(np.zeros((frames, 2)), still, still + 1)
+    if kind < 0.67:
+        return similarity(
+            wander(rng, frames, rng.uniform(0, 0.9)) * log_uniform(rng, 0.05, 0.7), still, still + 1
+        )
+    shake = log_uniform(rng, 0.005, 0.25) * float(np.hypot(*velocity) + 1)
+    position = times[:, None] * velocity * 0.6 + shake * wander(rng, frames, rng.uniform(0.3, 0.97)).cumsum(0)
+    spin, zoom = rng.normal(0, log_uniform(rng, 3e-4, 6e-3), 2)
+    return similarity(position, spin * times, np.exp(zoom * times))
+
+
+def object_path(
+    rng: Generator, times: np.ndarray, velocity: np.ndarray, approach: float, unrest: float
+) -> np.ndarray:
+    """Return a path through the origin that may turn, speed up and stray.
+
+    `approach` is the share of its distance to the camera that the object covers in a step.
+    """
+    zoom = 1 / np.maximum(1 - approach * times, 0.35)
+    turn, gain = rng.normal(0, 0.1 * unrest, 2)
+    angle = turn * times
+    steps = (velocity[0] + 1j * velocity[1]) * np.exp(1j * angle) * np.maximum(1 + gain * times, 0)
+    steps *= 1 + unrest * wander(rng, len(times), rng.uniform(0.3, 0.95)) @ np.array([1, 0.6j])
+    position = (steps * np.gradient(times)).cumsum()
+    position = (position - position[np.abs(times).argmin()]) * zoom
+    return similarity(np.stack([position.real, position.imag], 1), angle, zoom)

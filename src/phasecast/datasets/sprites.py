@@ -1,0 +1,100 @@
+"""The objects of a generated scene: vehicles, walkers, blobs and overlays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from phasecast.datasets.paths import heading, object_path, similarity
+from phasecast.datasets.textures import log_uniform, patches, texture
+
+FINE = 2
+"""Scenes are drawn this many times as large as their frames, and then shrunk."""
+
+
+class Sprite(NamedTuple):
+    picture: np.ndarray
+    """Shade times alpha, and alpha, at `FINE` pixels to a frame's pixel."""
+    poses: np.ndarray
+    """For each frame, the matrix from an offset to the picture's centre to one to the frame's."""
+
+
+def crowd(rng: Generator, times: np.ndarray, size: int, photos: Sequence[np.ndarray]) -> list[Sprite]:
+    """Return objects of one kind, back to front. In half the scenes they keep to two opposite directions."""
+    unit = size / 192
+    usual_length, usual_speed = log_uniform(rng, 12, 80) * unit, log_uniform(rng, 0.7, 11) * unit
+    walkers, lanes, direction = rng.random() < 0.25, rng.random() < 0.5, rng.uniform(0, 7)
+    unrest, depth = log_uniform(rng, 0.01, 0.3), rng.choice([0, 1]) * rng.normal(0, 0.003) / unit
+    shutter, shadow = rng.choice([0, 1]) * rng.uniform(0, 0.7), rng.normal(0, 0.15, 2) * rng.choice([0, 1])
+    sprites = []
+    for _ in range(int(min(22, 1 + rng.uniform(0.5, 3) * size / usual_length))):
+        length, speed = usual_length * log_uniform(rng, 0.5, 1.7), usual_speed * log_uniform(rng, 0.4, 1.6)
+        speed = min(speed, 0.6 * length) * rng.choice([1, 0.15, 0], p=[0.85, 0.1, 0.05])
+        sign = rng.choice([-1, 1])
+        angle = direction + rng.normal(0, 0.1) if lanes else rng.uniform(0, 7)
+        poses = object_path(rng, times, sign * speed * heading(angle), depth * sign * speed, unrest)
+        poses = _placed(rng.uniform(-0.55, 0.55, 2) * size, 0) @ poses @ _placed(np.zeros(2), angle)
+        body = _body(rng, length * (0.5 if walkers else 1), length * rng.uniform(0.35, 0.9), photos)
+        body = cv2.blur(body, (1 + int(shutter * speed * FINE), 1))
+        if shadow.any():
+            dark = cv2.blur(body, (5, 5)) * np.array([0, 0.5], np.float32)
+            sprites.append(Sprite(dark, _placed(shadow * length, 0) @ poses))
+        if walkers:
+            sprites += _limbs(rng, times, poses, length, speed, photos)
+        sprites.append(Sprite(body, poses))
+    return sprites
+
+
+def overlay(rng: Generator, frames: int, size: int, photos: Sequence[np.ndarray]) -> Sprite:
+    """Return a caption, a logo or a pole that stands still in front of everything."""
+    kind, angle = rng.integers(3), 0.0
+    if kind == 0:
+        letters = np.zeros((40, 200), np.uint8)
+        text = "".join(map(chr, rng.integers(48, 91, 9)))
+        cv2.putText(letters, text, (4, 32), cv2.FONT_HERSHEY_SIMPLEX, 1, 255, 2)
+        zoom = rng.uniform(0.8, 2) * size / 192
+        ink = cv2.resize(letters, None, fx=zoom, fy=zoom).astype(np.float32) / 255
+        picture = np.dstack([ink * rng.uniform(150, 255), ink if rng.random() < 0.6 else np.ones_like(ink)])
+    elif kind == 1:
+        picture = _body(rng, *(rng.uniform(0.1, 0.4, 2) * size), photos=photos)
+    else:
+        picture, angle = _body(rng, size, rng.uniform(2, 9), photos), rng.uniform(0, 7)
+    return Sprite(picture, _placed(rng.uniform(-0.4, 0.4, 2) * size, angle).repeat(frames, 0))
+
+
+def _body(rng: Generator, length: float, breadth: float, photos: Sequence[np.ndarray]) -> np.ndarray:
+    width, height = int(length * FINE) + 8, int(breadth * FINE) + 8
+    shade = patches(rng, height, width) if rng.random() < 0.5 else texture(rng, height, width, photos)
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    outline = np.stack([np.cos(angles), np.sin(angles)], 1)
+    outline = np.sign(outline) * np.abs(outline) ** rng.uniform(0.3, 1.1)
+    outline *= 1 - rng.uniform(0, 0.3) * rng.random((24, 1))
+    corners = outline * (width / 2 - 4, height / 2 - 4) + (width / 2, height / 2)
+    alpha = cv2.fillPoly(np.zeros((height, width), np.float32), [corners.astype(np.int32)], 1.0)
+    return np.dstack([shade * alpha, alpha]).astype(np.float32)
+
+
+def _limbs(
+    rng: Generator,
+    times: np.ndarray,
+    poses: np.ndarray,
+    length: float,
+    speed: float,
+    photos: Sequence[np.ndarray],
+) -> list[Sprite]:
+    """Return two parts that swing to and fro along a walker's path."""
+    limb = _body(rng, length * rng.uniform(0.2, 0.4), length * rng.uniform(0.3, 0.7), photos)
+    swing = np.sin(times * min(0.9, speed / (0.3 * length)) + rng.uniform(0, 7))
+    limbs = []
+    for side in (-1, 1):
+        offset = np.stack([side * swing * 0.3 * length, np.full_like(swing, rng.normal(0, 0.3) * length)], 1)
+        limbs.append(
+            Sprite(limb, poses @ similarity(offset, side * swing * rng.uniform(0, 0.5), np.ones_like(swing)))
+        )
+    return limbs
+
+
+def _placed(position: np.ndarray, angle: float) -> np.ndarray:
+    return similarity(position[None], np.array([angle]), np.ones(1))

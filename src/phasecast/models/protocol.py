@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from jaxtyping import Bool, Float, Shaped
 from torch import Tensor, nn
@@ -44,3 +44,24 @@ class Predictor(nn.Module, ABC, Generic[State]):
     @abstractmethod
     def motion(self, state: State) -> MotionField:
         """Return the motion that led to the newest frame."""
+
+
+class Trainable(Predictor[State]):
+    """A predictor with weights: the training loop can teach it, and a checkpoint can hold it."""
+
+    kind: str
+    """Its name in a checkpoint."""
+    settings: Any
+    """The dataclass that it was built from."""
+
+    @abstractmethod
+    def crop_size(self, size: tuple[int, ...]) -> int:
+        """Return the side of the crops to learn from, for frames whose shape ends in `size`."""
+
+    @abstractmethod
+    def begin(self, frame: Frame, size: tuple[int, ...]) -> State:
+        """Start a sequence on a crop, treating it as part of a frame whose shape ends in `size`."""
+
+    @abstractmethod
+    def guidance(self, state: State, shift: Float[Tensor, "batch 2 height width"]) -> Float[Tensor, " batch"]:
+        """Return a loss on the model's inner estimates, given the newest frame's true motion or NaN."""

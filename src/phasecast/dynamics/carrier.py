@@ -1,0 +1,115 @@
+"""The network that sets each cell's course, once for each observed frame."""
+
+import math
+from typing import NamedTuple, Self
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from phasecast.dynamics.history import RECENT, History
+from phasecast.dynamics.splat import normalised, weighted
+from phasecast.layers import Conv, Embed, Head, Vectors, combine, describe, squared_length
+from phasecast.resampling import enlarge, pad_to_multiple, shrink, smooth
+
+TRAITS = 7
+_ORDERS = 3  # an offset, a velocity and an acceleration
+_HINTS = RECENT + 1  # toward each past velocity and their mean, and toward rest
+_POOLED = 3  # toward the near and the wide neighbourhood, and the wide one's own trend
+_MAPS = 4  # match statistics for each pixel
+_COASTING = 8.0  # steps after which an acceleration has half died away
+
+
+class Course(NamedTuple):
+    terms: Float[Tensor, "batch orders 2 rows columns"]
+    """Each cell's offset, velocity and acceleration."""
+    nearness: Float[Tensor, "batch 1 rows columns"]
+    """The logarithm of its weight where cells meet."""
+    traits: Float[Tensor, "batch traits rows columns"]
+    """A learned summary of how predictable it is, which travels with it."""
+    moving: Float[Tensor, "batch 1 height width"]
+    """The log odds, pixel by pixel, that it is in motion."""
+    refresh: Float[Tensor, "batch 1 rows columns"]
+    """How far what stands still here should overwrite the remembered background, from 0 to 1."""
+
+    @classmethod
+    def at_rest(cls, cells: Tensor, pixels: Tensor) -> Self:
+        """Return the course of a still scene, on the grids of two single planes."""
+        zero = torch.zeros_like(cells)
+        terms = zero[:, None].expand(-1, _ORDERS, 2, -1, -1)
+        return cls(terms, zero, zero.expand(-1, TRAITS, -1, -1), torch.zeros_like(pixels), zero)
+
+    def travel(self, lead: float) -> Vectors:
+        """Return how far each cell will have gone after `lead` steps."""
+        offset, velocity, acceleration = self.terms.unbind(1)
+        bend = 0.25 * lead * lead / (1 + lead / _COASTING)
+        return (velocity * lead).add_(offset, alpha=1 - math.exp(-lead)).add_(acceleration, alpha=bend)
+
+
+class Carrier(nn.Module):
+    """A three-level U-Net over the cells. It mixes measured vectors and never invents one.
+
+    Until it is trained, each cell keeps its velocity.
+    """
+
+    def __init__(self, *, cell: int, features: int, width: int, wide: int) -> None:
+        super().__init__()
+        self.cell = cell
+        self.embed = Embed(4 * _HINTS + 5 + _MAPS * cell**2, width)
+        self.recall = Conv(features, width, 1)
+        self.merged = Conv(width, width)
+        self.to_middle, self.middle = Conv(width, wide, stride=2), Conv(wide, wide)
+        self.to_coarse, self.coarse = Conv(wide, wide, stride=2), Conv(wide, wide)
+        self.to_fine = Conv(wide, width, 1)
+        self._outputs = [_ORDERS * (_HINTS + _POOLED), 3, TRAITS, _MAPS, cell**2]
+        self.head = Head(width, [0.0] * sum(self._outputs))
+
+    def forward(self, history: History, maps: Tensor, features: Tensor, detail: float) -> Course:
+        """Read the history, the match statistics of each pixel and the refiner's features.
+
+        `detail` says how much finer the frame is than the pixels that motion is measured on.
+        """
+        velocity = history.velocities[:, 0]
+        hints = F.pad(history.velocities[:, 1:], (0, 0, 0, 0, 0, 0, 0, 1)) - velocity[:, None]
+        pixels = F.pixel_unshuffle(pad_to_multiple(maps, self.cell), self.cell)
+        inputs = torch.cat([_statistics(history, hints.detach(), detail), pixels], 1)
+        outputs = self.head(self._u_net((self.embed(inputs) + self.recall(features)).relu_()))
+        gates, scores, traits, slopes, moving = outputs.split(self._outputs, 1)
+        trust, nearness, refresh = scores.split(1, 1)
+
+        vectors = torch.cat([hints, _pooled(velocity, hints[:, -2], _bounded(trust).exp())], 1)
+        offset, correction, acceleration = (0.3 * combine(gates, vectors)).unbind(1)
+        moving = moving + (slopes[:, :, None] * pixels.unflatten(1, (_MAPS, -1))).sum(1)
+        moving = F.pixel_shuffle(moving, self.cell)[..., : maps.shape[2], : maps.shape[3]]
+        terms = torch.stack([offset, velocity + correction, acceleration], 1)
+        return Course(terms, _bounded(nearness), traits, moving, refresh.sigmoid())
+
+    def _u_net(self, fine: Tensor) -> Tensor:
+        middle = self.to_middle(fine).relu_()
+        coarse = self.coarse(self.to_coarse(middle).relu_()).relu_()
+        middle = middle + self.middle(middle + _doubled(coarse, middle)).relu_()
+        fine = fine + _doubled(self.to_fine(middle), fine)
+        return fine + self.merged(fine).relu_()
+
+
+def _statistics(history: History, hints: Tensor, detail: float) -> Tensor:
+    heading = hints[:, -1:]
+    along = ((hints * heading).sum(2) / (squared_length(heading)[:, 0] + 0.05)).clamp(-2, 2)
+    age = history.age.expand_as(along[:, :1])
+    return torch.cat([describe(hints), 2 * along, history.surprise, age, torch.full_like(age, detail)], 1)
+
+
+def _pooled(velocity: Vectors, trend: Vectors, trust: Tensor) -> Tensor:
+    """Return the steps toward what trusted neighbours do."""
+    near = smooth(weighted(torch.cat([velocity, trend], 1), trust))
+    wide = normalised(enlarge(smooth(shrink(near, 2)), 2, near.shape))
+    return torch.stack([normalised(near)[:, :2] - velocity, wide[:, :2] - velocity, wide[:, 2:]], 1)
+
+
+def _bounded(score: Tensor) -> Tensor:
+    return 5 * torch.tanh(score * 0.3)
+
+
+def _doubled(hidden: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(hidden, scale_factor=2, mode="bilinear")[..., : like.shape[2], : like.shape[3]]

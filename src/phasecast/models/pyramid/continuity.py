@@ -1,0 +1,49 @@
+"""Tell an ordinary next frame from a repeated one, a frozen picture and a cut."""
+
+from typing import NamedTuple, Self
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+PerClip = Float[Tensor, "batch 1 1 1"]
+Verdict = Bool[Tensor, "batch 1 1 1"]
+
+_REPEAT = 0.06  # of the usual change; a codec leaves a few percent in a repeated frame
+_CUT = 0.12  # of the frame's variance, left unexplained by motion...
+_CUT_JUMP = 5.0  # ...and this many times what was left a frame before
+_FIRST_MISMATCH = (
+    0.12  # stands in for that on a first pair, which must be plainly unrelated to count as a cut
+)
+
+
+class Continuity(NamedTuple):
+    change: PerClip
+    """The mean squared change a step, at the last frame that moved."""
+    usual: PerClip
+    """The lesser of the last two such changes, so that a flash does not make the next frame look repeated."""
+    mismatch: PerClip
+    repeated: Verdict
+    """The newest frame repeats the one before, once: the motion seen until then still holds."""
+    afresh: Verdict
+    """Nothing before the newest frame counts: it is the first, or follows a cut, or the picture stands still."""
+
+    @classmethod
+    def first(cls, like: Tensor) -> Self:
+        zero = like.new_zeros(len(like), 1, 1, 1)
+        return cls(zero, zero, zero + _FIRST_MISMATCH, zero != 0, zero == 0)
+
+    def judged(self, change: PerClip, mismatch: PerClip) -> Self:
+        """Judge a frame by its change from the last, and by the share of its variance that motion misses."""
+        unchanged = change <= _REPEAT * self.usual
+        repeated = unchanged & ~(self.repeated | self.afresh)
+        cut = mismatch > (_CUT_JUMP * self.mismatch).clamp(min=_CUT)
+        afresh = (unchanged | cut) & ~repeated
+        usual = torch.where(self.afresh, change, torch.minimum(change, self.change))
+        return type(self)(
+            torch.where(repeated, self.change, change),
+            torch.where(repeated, self.usual, usual * ~afresh),
+            torch.where(repeated, self.mismatch, mismatch).masked_fill(afresh, _FIRST_MISMATCH),
+            repeated,
+            afresh,
+        )

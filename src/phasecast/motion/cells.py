@@ -1,0 +1,96 @@
+"""What each cell can tell about the shift that remains between two nearly aligned frames."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from phasecast.layers import compress
+from phasecast.resampling import enlarge, pad_to_multiple, positions, shrink, smooth, warp
+from phasecast.spectral import hann
+
+Grey = Float[Tensor, "batch 1 height width"]
+"""One plane, scaled to unit variance."""
+Shift = Float[Tensor, "batch 2 rows columns"]
+
+CELL = 4
+"""The hop between cells, in pixels. Their windows are twice as wide."""
+BINS = ((1, 0), (0, 1), (1, 1), (1, -1), (2, 0), (0, 2), (2, 2), (2, -2))
+"""The `(fx, fy)` that are read, in cycles a window: four directions in two octaves."""
+QUIET = 1e-4  # energy that counts as noise; lower finds fainter motion, and more that is not there
+
+
+def fourier_kernels() -> Float[Tensor, "2*bins 1 window window"]:
+    """Return the local Fourier transform at `BINS` as filters, real parts first, blind to brightness."""
+    window = hann(2 * CELL)
+    window = window / window.sum()
+    angle = torch.einsum("kd,dyx->kyx", torch.tensor(BINS).float(), positions(window)) * (-math.pi / CELL)
+    waves = torch.cat([angle.cos(), angle.sin()])
+    return ((waves - (waves * window).sum((1, 2), keepdim=True)) * window)[:, None]
+
+
+def phase_statistics(
+    earlier: Grey, later: Grey, kernels: Tensor
+) -> Float[Tensor, "batch 3*bins rows columns"]:
+    """Return each bin's phase difference (Nogga 2020, eq. 2.12), as cosine and sine, and its energy.
+
+    Dividing by the mean energy, not the product of magnitudes, makes a change of amplitude show as well.
+    """
+    pair = pad_to_multiple(torch.cat([earlier, later]), CELL)
+    spectra = F.conv2d(F.pad(pair, (CELL // 2,) * 4, mode="replicate"), kernels, stride=CELL)
+    (a, b), (c, d) = (spectrum.chunk(2, 1) for spectrum in spectra.contiguous().chunk(2))
+    energy = (a * a).addcmul_(b, b).addcmul_(c, c).addcmul_(d, d)
+    gain = 2 / (energy + QUIET)
+    cosine, sine = (c * a).addcmul_(d, b) * gain, (d * a).addcmul_(c, b, value=-1) * gain
+    return torch.cat([cosine, 2 * sine, compress(energy, QUIET)], 1)
+
+
+def slope_fits(
+    earlier: Grey, later: Grey, shift: Shift
+) -> tuple[Float[Tensor, "batch 2 2 rows columns"], Tensor]:
+    """Fit a phase slope through all frequencies at once, over a near and over a wide neighbourhood.
+
+    For a small shift, Parseval's theorem turns that fit into least squares on the gradients (Lucas and
+    Kanade 1981). Return the two corrections to `shift`, and statistics of the fit.
+    """
+    mean = F.pad(earlier + later, (1, 1, 1, 1), mode="replicate").mul_(0.25)
+    dx, dy = mean[..., 1:-1, 2:] - mean[..., 1:-1, :-2], mean[..., 2:, 1:-1] - mean[..., :-2, 1:-1]
+    change = earlier - later
+    products = torch.cat([dx * dx, dy * dy, dx * dy, dx * change, dy * change, change * change], 1)
+    seen = inside(shift, CELL, later.shape)
+    diagonal, cross, pull, residual = shrink(products, CELL).split([2, 1, 2, 1], 1)
+    pull = pull + diagonal * shift + cross * shift.flip(1)
+    near = smooth(torch.cat([diagonal, cross, pull], 1) * seen)
+    wide = enlarge(smooth(shrink(near, 2)), 2, shift.shape)
+    energy = diagonal.sum(1, keepdim=True)
+    shape = torch.cat([diagonal, cross], 1) / (energy + QUIET)
+    statistics = torch.cat([shape, seen, compress(torch.cat([energy, residual], 1), QUIET)], 1)
+    return _solve(torch.stack([near, wide], 1), shift[:, None]), statistics
+
+
+def inside(shift: Shift, cell: int, size: tuple[int, ...]) -> Float[Tensor, "batch 1 rows columns"]:
+    """Return how much of each cell came from within a frame of `size`."""
+    source = positions(shift) - shift / cell
+    x, y = source.split(1, 1)
+    room = torch.cat([source + 1, size[-1] / cell - x, size[-2] / cell - y], 1)
+    return room.amin(1, keepdim=True).clamp(0, 1)
+
+
+def agreement(earlier: Grey, later: Grey, shift: Shift) -> Float[Tensor, "batch 1 rows columns"]:
+    """Return the squared correlation round each cell once it is shifted: 0 if unrelated or blank, 1 if equal."""
+    aligned = warp(earlier, shift[:, None], CELL, cubic=True)[:, 0]
+    moments = torch.cat([aligned, later, aligned * aligned, later * later, aligned * later], 1)
+    a, b, aa, bb, ab = smooth(shrink(moments, CELL)).split(1, 1)
+    spread = ((aa - a * a).relu() + QUIET) * ((bb - b * b).relu() + QUIET)
+    return ((ab - a * b).relu().square() / spread).clamp(max=1)
+
+
+def _solve(system: Tensor, shift: Tensor) -> Tensor:
+    """Solve each cell's 2 x 2 normal equations for a step from `shift`, which is short where texture is."""
+    diagonal, cross, pull = system.split([2, 1, 2], 2)
+    pull = pull - diagonal * shift - cross * shift.flip(2)
+    diagonal = diagonal + (0.005 * diagonal.sum(2, keepdim=True) + QUIET)
+    other = diagonal.flip(2)
+    return (other * pull - cross * pull.flip(2)) / (diagonal * other - cross * cross)

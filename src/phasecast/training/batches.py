@@ -1,0 +1,100 @@
+"""Batches of excerpts and generated scenes. Each depends on the seed and its own number alone."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from phasecast.datasets import generate_scene
+from phasecast.training.footage import excerpt
+
+OBSERVED = 9
+"""The most frames of a batch that the model is shown. The rest are only ever forecast."""
+_LONGEST = 21
+_FUTURE = 5  # frames that follow the last one observed, at the least
+_CLIPS = 4
+_FRAME_SIZES = ((288, 352), (720, 1280))  # that augmented crops stand for, in turn
+_REUSE = (
+    4  # times that a scene is seen, turned differently; drawing one costs half as much as learning from it
+)
+_POOL = 150  # recent scenes of each size that a batch draws on
+
+Sample = tuple[Tensor, Tensor]
+"""One clip of a batch: its frames and its shifts."""
+
+
+class Batch(NamedTuple):
+    frames: Tensor
+    """`(time, clip, 1, side, side)`, float32 from 0 to 255."""
+    shifts: Tensor
+    """`(observed, clip, 2, side, side)`: the true motion of the frames to observe, or NaN."""
+    size: tuple[int, ...]
+    """The size of the frames that these crops stand for."""
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(self.frames.to(device), self.shifts.to(device), self.size)
+
+
+class Batches:
+    """An endless, indexable supply. `scenes` is the share of the clips that are generated."""
+
+    def __init__(
+        self,
+        runs: Sequence[np.ndarray],
+        crop_size: Callable[[tuple[int, ...]], int],
+        *,
+        scenes: float,
+        augment: bool,
+        seed: int,
+    ) -> None:
+        self._runs, self._crop_size, self._scenes, self._seed = runs, crop_size, scenes, seed
+        self._augment = augment or not runs
+        self._length = min([_LONGEST, *map(len, runs)])
+        self._observed = min(OBSERVED, self._length - _FUTURE)
+        self._photos = [run[int(t)] for run in runs for t in np.linspace(0, len(run) - 1, 12)]
+        self._scene = lru_cache(2 * _POOL + 50)(self._generate)
+
+    def __getitem__(self, number: int) -> Batch:
+        rng = np.random.default_rng([self._seed, number])
+        runs: Sequence[np.ndarray] = self._runs
+        if self._augment:
+            size: tuple[int, ...] = _FRAME_SIZES[number % len(_FRAME_SIZES)]
+            side = self._crop_size(size)
+        else:
+            size = runs[rng.integers(len(runs))].shape[1:]
+            runs = [run for run in runs if run.shape[1:] == size]
+            side = min(self._crop_size(size), *size) // 2 * 2
+        clips = [self._clip(rng, runs, side, number) for _ in range(_CLIPS)]
+        frames, shifts = (
+            torch.stack([clip.float() for clip in part], 1) for part in zip(*clips, strict=True)
+        )
+        return Batch(frames[:, :, None], shifts, size)
+
+    def _clip(self, rng: Generator, runs: Sequence[np.ndarray], side: int, number: int) -> Sample:
+        if rng.random() < self._scenes:
+            newest = int(number * _CLIPS * self._scenes / (_REUSE * len(_FRAME_SIZES))) + 30
+            return _turned(rng, *self._scene(int(rng.integers(max(0, newest - _POOL), newest)), side))
+        frames = torch.from_numpy(excerpt(rng, runs, self._length, side, augment=self._augment).copy())
+        unknown = torch.full((self._observed, 2, side, side), torch.nan, dtype=torch.float16)
+        return _turned(rng, frames, unknown) if self._augment else (frames, unknown)
+
+    def _generate(self, index: int, side: int) -> Sample:
+        frames, shifts = generate_scene(
+            self._seed + side, index, size=side, frames=self._length, photos=self._photos
+        )
+        return torch.from_numpy(frames), torch.from_numpy(shifts[: self._observed]).half().permute(
+            0, 3, 1, 2
+        ).contiguous()
+
+
+def _turned(rng: Generator, frames: Tensor, shifts: Tensor) -> Sample:
+    """Apply one of the square's eight symmetries."""
+    if rng.random() < 0.5:
+        frames, shifts = frames.mT, shifts.flip(1).mT
+    signs = rng.choice([-1, 1], 2).tolist()
+    axes = [axis for axis, sign in zip((-1, -2), signs, strict=True) if sign < 0]
+    return frames.flip(axes), shifts.flip(axes) * shifts.new_tensor(signs)[:, None, None]

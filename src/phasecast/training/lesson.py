@@ -1,0 +1,75 @@
+"""What is learned from a batch: watch it frame by frame, and after each frame forecast what follows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from phasecast.models import Trainable
+from phasecast.training.batches import Batch
+
+_FLOOR = 3.0  # squared levels of 255; errors far below it no longer count, so idle crops do not take over
+_GUIDANCE = 0.6  # of true motion, where there is any, against the forecast's own error
+_MARGIN_WEIGHT = 0.3  # of a crop's outer eighth: a frame has far less border than its crops have
+_VALIDATION_LEADS = (1, 5)
+
+
+class Lesson(nn.Module):
+    """One frame's loss as a module, which DistributedDataParallel can wrap."""
+
+    def __init__(self, model: Trainable) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, state: Any, batch: Batch, t: int, leads: Sequence[int]) -> tuple[Tensor, Tensor, Any]:
+        """Return the loss to descend, the forecast's share of it, and the state after frame `t`."""
+        state = self.model.observe(state, batch.frames[t])
+        error = forecast_error(self.model, state, batch.frames[t:], leads)
+        return error + _GUIDANCE * self.model.guidance(state, batch.shifts[t]).mean(), error.detach(), state
+
+
+def losses(
+    lesson: nn.Module, model: Trainable, batch: Batch, rng: Generator
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield a loss for each observed frame. Gradients reach back to that frame and no further."""
+    state = model.begin(batch.frames[0], batch.size)
+    for t in range(1, len(batch.shifts)):
+        near = 1 if rng.random() < 0.85 else 2
+        far = rng.integers(2, 7) if rng.random() < 0.8 else rng.integers(7, 17)
+        loss, error, state = lesson(state, batch, t, [near, min(int(far), len(batch.frames) - 1 - t)])
+        state = _detached(state)
+        yield loss, error
+
+
+@torch.no_grad()
+def validation_error(model: Trainable, batches: Sequence[Batch]) -> float:
+    """Return the mean forecast error over the last three observed frames of each batch."""
+    errors = []
+    for batch in batches:
+        state = model.begin(batch.frames[0], batch.size)
+        for t in range(1, len(batch.shifts)):
+            state = model.observe(state, batch.frames[t])
+            if t >= len(batch.shifts) - 3:
+                errors.append(forecast_error(model, state, batch.frames[t:], _VALIDATION_LEADS))
+    return float(torch.stack(errors).mean())
+
+
+def forecast_error(model: Trainable, state: Any, frames: Tensor, leads: Sequence[int]) -> Tensor:
+    """Return the logarithm of each clip's squared error, averaged. Like PSNR, it weighs all clips alike."""
+    weight = frames.new_full(frames.shape[-2:], _MARGIN_WEIGHT)
+    margin = len(weight) // 8
+    weight[margin:-margin, margin:-margin] = 1
+    weight /= weight.sum()
+    forecasts = zip(model.predict(state, leads), leads, strict=True)
+    errors = [((forecast - frames[lead]).square() * weight).sum((1, 2, 3)) for forecast, lead in forecasts]
+    return (torch.stack(errors) + _FLOOR).log().mean()
+
+
+def _detached(state: Any) -> Any:
+    if isinstance(state, Tensor):
+        return state.detach()
+    if isinstance(state, tuple | list):
+        return getattr(type(state), "_make", type(state))(map(_detached, state))
+    return state

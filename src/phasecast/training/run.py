@@ -1,0 +1,99 @@
+"""A run's progress, and the files that it keeps: the best checkpoint, the curves, and a point to resume from."""
+
+import csv
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from phasecast.errors import InputError
+from phasecast.io.atomic import atomic_path
+from phasecast.models import Trainable, save_checkpoint
+from phasecast.models.checkpoint import read_tensors, write_tensors
+from phasecast.training.optimiser import Optimiser
+
+
+class Point(NamedTuple):
+    """One validation. Errors are in dB over one squared level of 255, so lower is better."""
+
+    step: int
+    seconds: float
+    training: float
+    validation: float
+
+
+class Files(NamedTuple):
+    checkpoint: Path
+    table: Path
+    plot: Path
+    snapshot: Path
+
+    @classmethod
+    def beside(cls, checkpoint: Path) -> "Files":
+        return cls(
+            checkpoint, *(checkpoint.with_suffix(suffix) for suffix in (".loss.csv", ".loss.png", ".resume"))
+        )
+
+
+@dataclass
+class Run:
+    model: Trainable
+    optimiser: Optimiser
+    files: Files
+    recipe: dict[str, Any]
+    """All that must be the same for the run to be resumed."""
+    step: int = 0
+    seconds: float = 0.0
+    errors: list[float] = field(default_factory=list)
+    """The training error of each step since the last validation."""
+    curve: list[Point] = field(default_factory=list)
+
+    def record(self, validation: float) -> None:
+        """Add a point to the curves, and keep the weights if none have validated better."""
+        if all(validation < point.validation for point in self.curve):
+            save_checkpoint(self.model, self.files.checkpoint)
+        training = sum(self.errors) / len(self.errors) if self.errors else float("nan")
+        self.curve.append(Point(self.step, round(self.seconds, 1), training, validation))
+        self.errors.clear()
+        self._write_curves()
+
+    def save(self) -> None:
+        tensors = {f"model:{name}": value for name, value in self.model.state_dict().items()}
+        tensors |= {f"optimiser:{name}": value for name, value in self.optimiser.tensors().items()}
+        progress = [self.step, self.seconds, self.errors, self.curve]
+        write_tensors(
+            self.files.snapshot,
+            tensors,
+            {"kind": "unfinished run", "recipe": self.recipe, "progress": progress},
+        )
+
+    def resume(self) -> None:
+        tensors, header = read_tensors(self.files.snapshot)
+        changed = [name for name, value in self.recipe.items() if header.get("recipe", {}).get(name) != value]
+        if changed:
+            raise InputError(
+                f"{self.files.snapshot} is an unfinished run with other {', '.join(changed)}; "
+                "repeat its command to resume it, or delete it to start anew"
+            )
+        self.model.load_state_dict(_under("model:", tensors))
+        self.optimiser.restore(_under("optimiser:", tensors))
+        self.step, self.seconds, self.errors, curve = header["progress"]
+        self.curve = [Point(*point) for point in curve]
+
+    def _write_curves(self) -> None:
+        with atomic_path(self.files.table) as draft, draft.open("w", newline="") as file:
+            csv.writer(file).writerows([Point._fields, *self.curve])
+        steps, _, training, validation = zip(*self.curve, strict=True)
+        figure = Figure(figsize=(6, 3.5), layout="constrained")
+        axes = figure.subplots(subplot_kw={"xlabel": "step", "ylabel": "forecast error (dB)"})
+        axes.plot(steps, training, ".-", label="training")
+        axes.plot(steps, validation, ".-", label="validation")
+        axes.legend()
+        with atomic_path(self.files.plot) as draft:
+            figure.savefig(draft)
+
+
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 
 Vectors = Float[Tensor, "*batch 2 rows columns"]
 
+_SAMPLE = 600  # cells, at most, behind a median; more are slower and hardly more exact
+
 
 class Conv(nn.Module):
     """A convolution over the cell grid."""
@@ -71,6 +73,13 @@ def describe(
     """Give each vector as a direction and a compressed length, telling 0.02 px from 0.2 and 2 from 20."""
     energy = squared_length(vectors)
     return torch.cat([vectors * (energy + 0.02).rsqrt(), compress(energy, 1e-3)], 2).flatten(1, 2)
+
+
+def typical(vectors: Vectors) -> Float[Tensor, "*batch 2 1 1"]:
+    """Return the median over a sample of the cells: the camera's motion, if anything has one."""
+    step = 1 + int((vectors.shape[-2] * vectors.shape[-1] / _SAMPLE) ** 0.5)
+    sample = vectors.detach()[..., ::step, ::step].flatten(-2)
+    return sample.median(-1).values[..., None, None]
 
 
 def combine(gates: Tensor, vectors: Float[Tensor, "batch count 2 rows columns"]) -> Tensor:

@@ -10,6 +10,7 @@ from phasecast import __version__
 from phasecast.cli.demo import demo
 from phasecast.cli.evaluate import evaluate
 from phasecast.cli.predict import predict
+from phasecast.cli.train import train
 from phasecast.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(predict)
 app.command()(evaluate)
+app.command()(train)
 
 
 def _print_version(wanted: bool) -> None:

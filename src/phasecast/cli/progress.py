@@ -3,17 +3,19 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from itertools import count
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
+_ESTIMATE_SECONDS = 120  # of recent progress that the time left is estimated from
+
 
 @contextmanager
-def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yield a function that advances the bar by one of `total`."""
-    if not sys.stderr.isatty():
-        yield lambda: None
+def share_bar(label: str, *, shown: bool = True) -> Iterator[Callable[[float, str], None]]:
+    """Yield a function that sets the share of the work that is done, and the label."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda done, label: None
         return
     from rich import progress
     from rich.console import Console
@@ -21,12 +23,27 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
     )
     console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        yield partial(bar.advance, bar.add_task(label, total=total))
+    with progress.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        speed_estimate_period=_ESTIMATE_SECONDS,
+    ) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda done, label: bar.update(task, completed=done, description=label)
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yield a function that advances the bar by one of `total`."""
+    finished = count(1)
+    with share_bar(label) as show:
+        yield lambda: show(next(finished) / total, label)
 
 
 def counted(items: Iterable[Item], advance: Callable[[], None]) -> Iterator[Item]:

@@ -25,7 +25,7 @@ def generate_scene(
 ) -> Scene:
     """Draw a square scene with an even `size`. Half of its textures come from the grey `photos`, if any."""
     rng = np.random.default_rng([seed, index])
-    rigid = rng.random() < 0.12
+    rigid = rng.random() < 0.15
     times = np.arange(frames + 1.0) - frames // 3 if rigid else clock(rng, frames + 1)
     camera = camera_path(rng, times, size / 256, rigid=rigid)
     sprites = []

@@ -21,9 +21,9 @@ def texture(rng: Generator, height: int, width: int, photos: Sequence[np.ndarray
 
 def clouds(rng: Generator, height: int, width: int) -> np.ndarray:
     """Noise with a power-law spectrum, from grainy to very smooth."""
-    finest, growth = int(rng.choice([2, 2, 3, 4, 8, 16])), rng.uniform(0.7, 1.6)
+    finest, growth = int(rng.choice([2, 2, 3, 3, 4, 6, 8, 16, 40])), rng.uniform(0.7, 1.6)
     field = np.zeros((height, width), np.float32)
-    for octave in range(rng.integers(1, 6)):
+    for octave in range(rng.choice([1, 1, 2, 3, 4, 5])):
         field += growth**octave * smooth_noise(rng, height, width, finest << octave)
     return (field * (rng.uniform(15, 55) / (field.std() + 1e-6)) + rng.uniform(70, 180)).clip(0, 255)
 

@@ -1,68 +1,77 @@
-"""The network that settles, for one lead time, what arrives at each cell and how far to trust it."""
+"""The network that settles, for each lead time, what arrives at each cell and how far to trust it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from phasecast.dynamics.carrier import TRAITS, Course
+from phasecast.dynamics.carrier import TRAITS, Course, term_factors
 from phasecast.dynamics.splat import normalised, splat, weighted
-from phasecast.layers import Conv, Embed, Head, combine, describe
+from phasecast.layers import Conv, Embed, Head, Vectors, combine, describe
 from phasecast.resampling import smooth
 
-BANDS = 3
-_MOVES = 4  # toward all that landed, toward the cell's own travel, toward the neighbours, toward rest
+_MOVES = 3  # toward the cell's own travel, the neighbours and rest
+_BRAKE = 0.05  # on the move toward rest; shallow, so that a long, steady travel keeps its precision
 _FARTHEST = 16.0  # steps; later leads are damped as this one is, apart from their longer travel
+_SHARPENING = 0.3  # how far a sure forecast may raise the finest band, to win back what interpolation blurs
 
 
 class Arrival(NamedTuple):
-    shifts: Float[Tensor, "batch layers 2 rows columns"]
-    """How far the content of each cell will have come: the front layer's, and perhaps one more guess."""
-    blend: Float[Tensor, "batch 6+2*(layers-1) rows columns"]
-    """Coefficients from which synthesis works out, pixel by pixel, the share of each source."""
-    damping: Float[Tensor, "batch bands rows columns"]
-    """The log odds that each octave, finest first, fades into the one below."""
+    shift: Vectors
+    """How far the content of each cell will have come."""
+    background: Float[Tensor, "batch 4 rows columns"]
+    """The log odds of showing the background: a constant, and factors on three masks of pixels."""
+    onset: Float[Tensor, "batch 1 1 1"]
+    """The networks learn from whole steps. Within the first, what they add fades in by this share."""
+    finest: Float[Tensor, "batch 1 rows columns"]
+    """The share of the finest band that fades into the ones below. It is negative where it grows."""
+    coarser: Float[Tensor, "batch 3 rows columns"]
+    """The same for the next three octaves."""
+
+
+def lead_table(leads: Sequence[float], device: torch.device) -> Float[Tensor, "lead 6"]:
+    """Return all that the network reads of each lead: the factors of travel, two clocks and the onset."""
+    times = (min(max(lead, 1.0), _FARTHEST) for lead in leads)
+    rows = [
+        [*term_factors(lead), math.log(time), 1 / time, min(lead, 1.0)]
+        for lead, time in zip(leads, times, strict=True)
+    ]
+    return torch.tensor(rows, dtype=torch.float32).to(device, non_blocking=True)
 
 
 class ArrivalNetwork(nn.Module):
     """Steps 3 and 5 of the phase pyramid. Until it is trained, the nearest arrival wins."""
 
-    def __init__(self, *, cell: int, layers: int, width: int, depth: int) -> None:
+    def __init__(self, *, cell: int, width: int, depth: int) -> None:
         super().__init__()
         self.cell = cell
-        self.embed = Embed(2 * TRAITS + 3 * _MOVES + 6, 2 * width)
-        self.gather = Conv(2 * width, width)
-        self.body = nn.ModuleList(Conv(width, width, dilation=2) for _ in range(depth))
-        gates = [0.0] * _MOVES + [0.0, 0.5, 0.0, 0.2] * (layers - 1)
-        blend = [0.0, 0.0, -1.0, -1.0, 0.0, 1.0] + [-0.5, -0.5] * (layers - 1)
-        self._outputs = [len(gates), len(blend), BANDS]
-        self.head = Head(width, gates + blend + [-1.0] * BANDS)
+        self.embed = Embed(2 * TRAITS + 3 * _MOVES + 5, width)
+        self.body = nn.ModuleList(Conv(width, width, dilation=1 + layer) for layer in range(depth))
+        self.head = Head(width, [0.0] * _MOVES + [0.0, 0.0, -1.0, -1.0] + [-0.5, -1.0, -1.0, -1.0])
 
-    def forward(self, course: Course, lead: float) -> Arrival:
-        travel = course.travel(lead)
-        nearest = weighted(torch.cat([travel, course.traits], 1), course.nearness.exp())
-        landed = splat(
-            torch.cat([nearest, weighted(travel, torch.ones_like(course.nearness))], 1), travel / self.cell
+    def forward(self, course: Course, leads: Tensor) -> list[Arrival]:
+        """Settle each row of a `lead_table`. They go through the network together, as one larger batch."""
+        travel = (leads[:, None, :3, None, None, None] * course.terms).sum(2).flatten(0, 1)
+        own = torch.cat([course.traits, course.nearness], 1).repeat(len(leads), 1, 1, 1)
+        own_traits, nearness = own.split([TRAITS, 1], 1)
+        clocks, onset = leads[:, 3:, None, None].repeat_interleave(len(course.terms), 0).split([2, 1], 1)
+        cargo = torch.cat(
+            [weighted(torch.cat([travel, own_traits], 1), nearness.exp()), torch.ones_like(nearness)], 1
         )
-        nearest, every = landed.split([TRAITS + 3, 3], 1)
-        shift, traits = normalised(nearest).split([2, TRAITS], 1)
-        moves = (
-            torch.stack([normalised(every), travel, smooth(shift), torch.zeros_like(shift)], 1)
-            - shift[:, None]
-        )
-        crowding = torch.cat([nearest[:, -1:].log(), every[:, -1:].log(), course.nearness], 1) * 0.4
-        time = min(max(lead, 1.0), _FARTHEST)
-        clock = [torch.full_like(course.nearness, value) for value in (math.log(time), 1 / time, time / 8)]
-        inputs = torch.cat([traits, course.traits, describe(moves.detach()), crowding, *clock], 1)
+        landed = splat(cargo, travel / self.cell)
+        shift, traits = normalised(landed[:, :-1]).split([2, TRAITS], 1)
+        moves = torch.stack([travel - shift, smooth(shift) - shift, -_BRAKE * shift], 1)
+        crowding = torch.cat([landed[:, -2:].log(), nearness], 1) * 0.4
+        inputs = [traits, own_traits, describe(moves.detach()), crowding, clocks.expand_as(shift)]
 
-        hidden = self.gather(self.embed(inputs).relu()).relu_()
+        hidden = self.embed(torch.cat(inputs, 1)).relu()
         for layer in self.body:
             hidden = hidden + layer(hidden).relu_()
-        gates, blend, damping = self.head(hidden).split(self._outputs, 1)
-        # A shallow gate slows the front layer, so that a long, steady travel keeps its precision.
-        gates = torch.cat(
-            [gates[:, : _MOVES - 1], 0.05 * gates[:, _MOVES - 1 : _MOVES], gates[:, _MOVES:]], 1
-        )
-        return Arrival(shift[:, None] + combine(gates, moves), 2 * blend, 2 * damping)
+        gates, background, damping = self.head(hidden).split([_MOVES, 4, 4], 1)
+        finest, coarser = (2 * damping).sigmoid_().split([1, 3], 1)
+        finest = (finest * (1 + _SHARPENING) - _SHARPENING) * onset
+        fields = (shift + combine(gates, moves)[:, 0], 2 * background, onset, finest, coarser)
+        return [Arrival(*parts) for parts in zip(*(field.chunk(len(leads)) for field in fields), strict=True)]

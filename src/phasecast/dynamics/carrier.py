@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from phasecast.dynamics.history import RECENT, History
 from phasecast.dynamics.splat import normalised, weighted
-from phasecast.layers import Conv, Embed, Head, Vectors, combine, describe, squared_length
+from phasecast.layers import Conv, Embed, Head, Vectors, combine, describe, squared_length, typical
 from phasecast.resampling import enlarge, pad_to_multiple, shrink, smooth
 
-TRAITS = 7
+TRAITS = 6
 _ORDERS = 3  # an offset, a velocity and an acceleration
-_HINTS = RECENT + 1  # toward each past velocity and their mean, and toward rest
+_HINTS = RECENT + 2  # toward the whole frame's velocity, each past velocity, their mean, and rest
 _POOLED = 3  # toward the near and the wide neighbourhood, and the wide one's own trend
 _MAPS = 4  # match statistics for each pixel
 _COASTING = 8.0  # steps after which an acceleration has half died away
@@ -40,27 +40,28 @@ class Course(NamedTuple):
         terms = zero[:, None].expand(-1, _ORDERS, 2, -1, -1)
         return cls(terms, zero, zero.expand(-1, TRAITS, -1, -1), torch.zeros_like(pixels), zero)
 
-    def travel(self, lead: float) -> Vectors:
-        """Return how far each cell will have gone after `lead` steps."""
-        offset, velocity, acceleration = self.terms.unbind(1)
-        bend = 0.25 * lead * lead / (1 + lead / _COASTING)
-        return (velocity * lead).add_(offset, alpha=1 - math.exp(-lead)).add_(acceleration, alpha=bend)
+
+def term_factors(lead: float) -> list[float]:
+    """Return how many times each of a course's terms a cell will have gone after `lead` steps."""
+    return [1 - math.exp(-lead), lead, 0.25 * lead * lead / (1 + lead / _COASTING)]
 
 
 class Carrier(nn.Module):
-    """A three-level U-Net over the cells. It mixes measured vectors and never invents one.
+    """A U-Net over the cells. It mixes measured vectors and never invents one.
 
     Until it is trained, each cell keeps its velocity.
     """
 
-    def __init__(self, *, cell: int, features: int, width: int, wide: int) -> None:
+    def __init__(self, *, cell: int, features: int, width: int, wide: int, levels: int) -> None:
         super().__init__()
         self.cell = cell
         self.embed = Embed(4 * _HINTS + 5 + _MAPS * cell**2, width)
         self.recall = Conv(features, width, 1)
         self.merged = Conv(width, width)
-        self.to_middle, self.middle = Conv(width, wide, stride=2), Conv(wide, wide)
-        self.to_coarse, self.coarse = Conv(wide, wide, stride=2), Conv(wide, wide)
+        self.down = nn.ModuleList(
+            Conv(wide if level else width, wide, stride=2) for level in range(levels - 1)
+        )
+        self.across = nn.ModuleList(Conv(wide, wide) for _ in range(levels - 1))
         self.to_fine = Conv(wide, width, 1)
         self._outputs = [_ORDERS * (_HINTS + _POOLED), 3, TRAITS, _MAPS, cell**2]
         self.head = Head(width, [0.0] * sum(self._outputs))
@@ -71,7 +72,8 @@ class Carrier(nn.Module):
         `detail` says how much finer the frame is than the pixels that motion is measured on.
         """
         velocity = history.velocities[:, 0]
-        hints = F.pad(history.velocities[:, 1:], (0, 0, 0, 0, 0, 0, 0, 1)) - velocity[:, None]
+        newest, past = history.velocities.split([1, RECENT], 1)
+        hints = torch.cat([typical(newest).expand_as(newest), past, torch.zeros_like(newest)], 1) - newest
         pixels = F.pixel_unshuffle(pad_to_multiple(maps, self.cell), self.cell)
         inputs = torch.cat([_statistics(history, hints.detach(), detail), pixels], 1)
         outputs = self.head(self._u_net((self.embed(inputs) + self.recall(features)).relu_()))
@@ -86,10 +88,13 @@ class Carrier(nn.Module):
         return Course(terms, _bounded(nearness), traits, moving, refresh.sigmoid())
 
     def _u_net(self, fine: Tensor) -> Tensor:
-        middle = self.to_middle(fine).relu_()
-        coarse = self.coarse(self.to_coarse(middle).relu_()).relu_()
-        middle = middle + self.middle(middle + _doubled(coarse, middle)).relu_()
-        fine = fine + _doubled(self.to_fine(middle), fine)
+        levels = [fine]
+        for down in self.down:
+            levels.append(down(levels[-1]).relu_())
+        hidden = None
+        for own, across in zip(levels[:0:-1], self.across, strict=True):
+            hidden = own + across(own if hidden is None else own + _doubled(hidden, own)).relu_()
+        fine = fine + _doubled(self.to_fine(hidden), fine)
         return fine + self.merged(fine).relu_()
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 from jaxtyping import Bool, Float, Shaped
 from torch import Tensor, nn
@@ -44,6 +44,10 @@ class Predictor(nn.Module, ABC, Generic[State]):
     @abstractmethod
     def motion(self, state: State) -> MotionField:
         """Return the motion that led to the newest frame."""
+
+    def compiled(self, backend: str = "inductor") -> Self:
+        """Return a twin whose steps go through `torch.compile`; itself, if it has none worth compiling."""
+        return self
 
 
 class Trainable(Predictor[State]):

@@ -1,4 +1,4 @@
-"""Coarse-to-fine measurement: at each level, candidates compete and the refiner corrects the winner."""
+"""Measure motion: candidates compete for each cell, and the refiner corrects the winner."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,16 @@ import torch
 from torch import Tensor, nn
 
 from phasecast.motion.cells import Grey, Shift
-from phasecast.motion.proposals import PeakFinder, best_match, neighbours
+from phasecast.motion.proposals import Pair, PeakFinder, best_match, neighbours
 from phasecast.motion.refiner import Refiner
 from phasecast.resampling import enlarge, shrink, smooth
 
 
 class Measurement(NamedTuple):
-    shifts: list[Shift]
-    """Each level's shifts on the later frame's grid, in that level's pixels, finest first."""
+    shift: Shift
+    """On the later frame's grid."""
+    searched: list[Shift]
+    """What each level of the search found, if there was one: in that level's pixels, finest first."""
     features: Tensor
     """The refiner's hidden features at the finest level."""
     aligned: Grey
@@ -21,7 +23,11 @@ class Measurement(NamedTuple):
 
 
 class MotionPyramid(nn.Module):
-    """Steps 1 and 2 of the phase pyramid."""
+    """Steps 1 and 2 of the phase pyramid.
+
+    A first pair of frames is searched from coarse to fine. After that the last step's motion is a better
+    start than a coarser level would give, and only the finest level runs.
+    """
 
     def __init__(self, *, levels: int, width: int, depth: int) -> None:
         super().__init__()
@@ -29,28 +35,32 @@ class MotionPyramid(nn.Module):
         self.peaks = PeakFinder()
         self.refiner = Refiner(width, depth)
 
-    def forward(self, earlier: Grey, later: Grey, prior: Shift) -> Measurement:
-        """Measure how far each cell of `later` has come. `prior` is the shift that was expected."""
-        pairs, priors = [torch.cat([earlier, later], 1)], [prior]
-        for level in range(self.levels):
-            pairs.append(shrink(smooth(pairs[-1]), 2))
-            if level:
-                priors.append(shrink(priors[-1], 2) / 2)
-        shifts: list[Shift] = []
-        for level, prior in reversed(list(enumerate(priors))):
-            coarse = enlarge(2 * shifts[0].detach(), 2, prior.shape) if shifts else prior
-            known = torch.stack([coarse, prior, torch.zeros_like(prior)], 1)
-            # Where there is no coarser level, the prior stands in for it and need not compete twice.
-            start = self.propose(
-                pairs[level + 1].detach(), known.detach()[:, 0 if shifts else 1 :], finest=not level
-            )
-            shift, features, aligned = self.refiner(*pairs[level].split(1, 1), start, known, level)
-            shifts.insert(0, shift)
-        return Measurement(shifts, features, aligned)
+    def forward(self, pair: Pair, prior: Shift, lost: Tensor | None) -> Measurement:
+        """Measure how far each cell of the later frame has come.
 
-    def propose(self, half: Tensor, known: Tensor, *, finest: bool) -> Shift:
-        """Pick each cell's starting shift, judging on the pair of frames at `half` this level's size."""
-        candidates = [known, self.peaks(half, known.shape)]
-        if finest:
-            candidates.append(neighbours(known[:, 0]))
-        return best_match(half, torch.cat(candidates, 1))
+        `prior` is the shift that was expected, and `lost` marks the clips that have none, if any do.
+        """
+        half = _halved(pair)
+        found: list[Shift] = []
+        if lost is not None:
+            found = self._search(pair, half, torch.zeros_like(prior), lost, self.levels)
+            prior = torch.where(lost, found[0].detach(), prior)
+        shift, features, aligned = self.refiner(pair, self.propose(half, prior), prior, lost)
+        return Measurement(shift, found, features, aligned)
+
+    def _search(self, pair: Pair, half: Pair, prior: Shift, lost: Tensor, levels: int) -> list[Shift]:
+        coarser = []
+        if levels > 1:
+            coarser = self._search(half, _halved(half), shrink(prior, 2), lost, levels - 1)
+            prior = enlarge(2 * coarser[0].detach(), 2, prior.shape)
+        return [self.refiner(pair, self.propose(half, prior), prior, lost).shift, *coarser]
+
+    def propose(self, half: Pair, prior: Shift) -> Shift:
+        """Pick each cell's starting shift: its prior, none, a correlation peak or a neighbour's prior."""
+        half, prior = half.detach(), prior.detach()
+        own = torch.stack([prior, torch.zeros_like(prior)], 1)
+        return best_match(half, torch.cat([own, self.peaks(half, prior.shape), neighbours(prior)], 1))
+
+
+def _halved(pair: Pair) -> Pair:
+    return shrink(smooth(pair), 2)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from phasecast.layers import Conv, Embed, Head, combine, compress, describe
+from phasecast.layers import Conv, Embed, Head, combine, compress, describe, typical
 from phasecast.motion.cells import (
     BINS,
     CELL,
@@ -16,9 +16,10 @@ from phasecast.motion.cells import (
     phase_statistics,
     slope_fits,
 )
+from phasecast.motion.proposals import Pair
 from phasecast.resampling import shrink, smooth, warp
 
-_MOVES = 6  # the near and the wide fit; toward the neighbours, the coarser level, the prior and rest
+_MOVES = 7  # the near and the wide fit, the warp's bias; toward the neighbours, the frame, the prior and rest
 _INPUTS = 3 * len(BINS) + 3 * _MOVES + 6 + 2
 
 
@@ -31,7 +32,7 @@ class Refined(NamedTuple):
 
 
 class Refiner(nn.Module):
-    """One small network for all levels. Until it is trained, it takes the near slope fit as it is."""
+    """One small network for all levels. Until it is trained, it follows the near slope fit."""
 
     kernels: Tensor
 
@@ -40,19 +41,27 @@ class Refiner(nn.Module):
         self.register_buffer("kernels", fourier_kernels(), persistent=False)
         self.embed = Embed(_INPUTS, width)
         self.body = nn.ModuleList(Conv(width, width, dilation=1 + layer) for layer in range(depth))
-        self.head = Head(width, [0.8] + [0.0] * (_MOVES - 1) + [0.0, 0.0])
+        self.head = Head(width, [0.8, 0.0, 0.5] + [0.0] * (_MOVES - 3) + [0.0, 0.0])
 
-    def forward(self, earlier: Grey, later: Grey, shift: Shift, known: Tensor, level: int) -> Refined:
-        """Correct `shift`. `known` holds the coarser level's shift, the prior and zero, on axis 1."""
+    def forward(self, pair: Pair, shift: Shift, prior: Shift, lost: Tensor | None) -> Refined:
+        """Correct `shift`. In the clips that are `lost`, the prior comes from a coarser level, not the past."""
+        earlier, later = pair.split(1, 1)
         aligned = warp(earlier, shift[:, None], CELL, cubic=True)[:, 0]
         fits, statistics = slope_fits(aligned, later, shift)
-        others = torch.cat([smooth(shift)[:, None], known], 1) - shift[:, None]
-        moves = torch.cat([fits.clamp(-4, 4), others], 1)
+        common = typical(shift + fits[:, 1]).expand_as(shift)
+        others = torch.stack([smooth(shift), common, prior, torch.zeros_like(shift)], 1) - shift[:, None]
+        moves = torch.cat([fits.clamp(-4, 4), _warp_bias(shift)[:, None], others], 1)
         unmoved = compress(shrink((later - earlier).square(), CELL), QUIET)
+        searching = torch.zeros_like(unmoved) if lost is None else lost.expand_as(unmoved).float()
         phases = phase_statistics(aligned, later, self.kernels)
-        inputs = [phases, describe(moves), statistics, unmoved, torch.full_like(unmoved, level)]
-        hidden = self.embed(torch.cat(inputs, 1)).relu()
+        hidden = self.embed(torch.cat([phases, describe(moves), statistics, unmoved, searching], 1)).relu()
         for layer in self.body:
             hidden = hidden + layer(hidden).relu_()
         gates, nudge = self.head(hidden).split([_MOVES, 2], 1)
         return Refined(torch.add(shift + combine(gates, moves)[:, 0], nudge, alpha=0.2), hidden, aligned)
+
+
+def _warp_bias(shift: Shift) -> Shift:
+    """Return how much farther than asked a bicubic warp moves smooth content: up to 0.05 px."""
+    part = shift % 1
+    return part * (1 - part) * (0.5 - part)

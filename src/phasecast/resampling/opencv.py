@@ -1,7 +1,5 @@
 """OpenCV's kernels on tensors' memory, and the rule for when they may stand in for PyTorch's."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 import torch
@@ -10,14 +8,16 @@ from torch import Tensor
 MAX_CHANNELS = 4
 MAX_SIDE = 32766  # cv2.remap addresses pixels with 16 bits
 
-_remap: Callable[..., np.ndarray] = cv2.remap  # its stub leaves out the form with one map
+_DTYPES = (torch.float32, torch.uint8)
 
 
-def applies(*tensors: Tensor) -> bool:
-    """Tell whether these are plain CPU data, with no gradient to record and no graph to trace."""
-    return not torch.compiler.is_compiling() and all(
-        tensor.is_cpu and not tensor.requires_grad and tensor.dtype in (torch.float32, torch.uint8)
-        for tensor in tensors
+def applies(tensor: Tensor) -> bool:
+    """Tell whether this is plain CPU data, with no gradient to record and no graph to trace."""
+    return (
+        not torch.compiler.is_compiling()
+        and tensor.is_cpu
+        and not tensor.requires_grad
+        and tensor.dtype in _DTYPES
     )
 
 
@@ -25,17 +25,21 @@ def shrink(planes: Tensor, factor: int) -> Tensor:
     """Average blocks. None straddles two planes, so all the planes go through as one tall picture."""
     *batch, height, width = planes.shape
     tall = planes.numpy().reshape(-1, width)
-    small = cv2.resize(tall, (width // factor, len(tall) // factor), interpolation=cv2.INTER_AREA)
-    return torch.from_numpy(small.reshape(*batch, height // factor, width // factor))
+    for step in (2, 2) if factor == 4 else (factor,):  # only halving has a quick kernel
+        tall = cv2.resize(tall, (tall.shape[1] // step, len(tall) // step), interpolation=cv2.INTER_AREA)
+    return torch.from_numpy(tall.reshape(*batch, height // factor, width // factor))
 
 
-def enlarge(planes: Tensor, factor: int) -> Tensor:
-    batch, channels, height, width = planes.shape
-    small = planes.numpy()
-    large = np.empty((batch, channels, height * factor, width * factor), np.float32)
-    for index in np.ndindex(batch, channels):
-        cv2.resize(small[index], (width * factor, height * factor), large[index])
-    return torch.from_numpy(large)
+def enlarge(planes: Tensor, factor: int, size: tuple[int, int]) -> Tensor:
+    stacked = _stacked(planes.numpy())
+    large = cv2.resize(stacked, (stacked.shape[1] * factor, len(stacked) * factor))
+    large = large.reshape(*planes.shape[:2], -1, large.shape[1])
+    return torch.from_numpy(large[..., factor : factor + size[0], : size[1]])
+
+
+def smooth(planes: Tensor) -> Tensor:
+    blurred = cv2.GaussianBlur(_stacked(planes.numpy()), (3, 3), 0, borderType=cv2.BORDER_REPLICATE)
+    return torch.from_numpy(blurred.reshape(*planes.shape[:2], -1, planes.shape[3])[..., 1:-1, :])
 
 
 def double(images: Tensor) -> Tensor:
@@ -50,24 +54,24 @@ def double(images: Tensor) -> Tensor:
 
 
 def remap(images: Tensor, nodes: Tensor, cell: int, size: tuple[int, int], *, cubic: bool) -> Tensor:
-    """Sample at the positions between `nodes` (batch, field, y, x, 2), which overhang by a cell all round."""
-    batch, fields, rows, columns, _ = nodes.shape
-    pictures, coarse = _pictures(images), nodes.numpy()
-    planes = np.empty((batch, fields, images.shape[1], *size), pictures.dtype)
-    interpolation = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
-    for picture, grids, outs in zip(pictures, coarse, planes, strict=True):
-        # With two channels, and only then, OpenCV rounds positions to 1/32 px.
-        parts = cv2.split(picture) if picture.shape[-1] == 2 else [picture]
-        for grid, out in zip(grids, outs, strict=True):
-            fine = cv2.resize(grid, (columns * cell, rows * cell))[
-                cell : cell + size[0], cell : cell + size[1]
-            ]
-            if len(parts) == len(out):
-                for part, plane in zip(parts, out, strict=True):
-                    _remap(part, fine, None, interpolation, plane, cv2.BORDER_REPLICATE)
-            else:
-                cv2.split(_remap(picture, fine, None, interpolation, None, cv2.BORDER_REPLICATE), [*out])
-    return torch.from_numpy(planes)
+    """Sample at the positions between `nodes` (batch, field, 2, y, x), which overhang by a cell all round."""
+    batch, fields, _, rows, columns = nodes.shape
+    height, width = size
+    pictures, interpolation = _pictures(images), cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
+    planes = np.empty((batch, images.shape[1], fields * rows * cell, width), pictures.dtype)
+    # An image's fields go through as one tall map; the overhang keeps them apart.
+    used = slice(cell, (fields - 1) * rows * cell + cell + height)
+    for picture, grids, out in zip(pictures, nodes.numpy().swapaxes(1, 2), planes[:, :, used], strict=True):
+        maps = cv2.resize(grids.reshape(-1, columns), (columns * cell, 2 * fields * rows * cell))
+        x, y = maps.reshape(2, -1, columns * cell)[:, used, cell : cell + width]
+        if len(out) > 2:
+            cv2.split(cv2.remap(picture, x, y, interpolation, None, cv2.BORDER_REPLICATE), [*out])
+        else:  # with two channels at once, OpenCV rounds positions to 1/32 px
+            for channel, plane in enumerate(out):
+                cv2.remap(picture[..., channel], x, y, interpolation, plane, cv2.BORDER_REPLICATE)
+    return torch.from_numpy(
+        planes.reshape(batch, -1, fields, rows * cell, width).swapaxes(1, 2)[..., cell : cell + height, :]
+    )
 
 
 def split(images: Tensor) -> Tensor:
@@ -91,6 +95,11 @@ def round_to_bytes(planes: Tensor) -> Tensor:
     """Round values that are not negative, saturating at 255."""
     tall = planes.numpy().reshape(-1, planes.shape[-1])
     return torch.from_numpy(cv2.convertScaleAbs(tall).reshape(planes.shape))
+
+
+def _stacked(planes: np.ndarray) -> np.ndarray:
+    """Return all planes as one tall picture, each between copies of its first and its last row."""
+    return np.concatenate([planes[..., :1, :], planes, planes[..., -1:, :]], 2).reshape(-1, planes.shape[3])
 
 
 def _pictures(images: Tensor) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Change the resolution of planes by whole factors. Every grid starts at the top left corner."""
 
+import torch
 import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
@@ -8,7 +9,7 @@ from phasecast.resampling import opencv
 
 Planes = Float[Tensor, "batch channel height width"]
 
-_WORTH_A_CALL = 4096  # pixels in a plane; below it, one PyTorch call for all planes beats a loop over them
+_WORTH_A_PRODUCT = 100  # a side; up to it, matrix products and their gradients beat `interpolate` on the CPU
 
 
 def pad_to_multiple(planes: Planes, factor: int) -> Planes:
@@ -28,15 +29,24 @@ def shrink(planes: Planes, factor: int) -> Planes:
 def enlarge(planes: Planes, factor: int, size: tuple[int, ...]) -> Planes:
     """Undo `shrink` bilinearly, back to a shape that ends in `size`."""
     height, width = size[-2:]
-    if factor > 1 and opencv.applies(planes) and height * width >= _WORTH_A_CALL:
-        planes = opencv.enlarge(planes, factor)
-    elif factor > 1:
-        planes = F.interpolate(planes, scale_factor=factor, mode="bilinear")
-    return planes if planes.shape[-2:] == (height, width) else planes[..., :height, :width]
+    if factor == 1:
+        return planes[..., :height, :width]
+    if opencv.applies(planes):
+        return opencv.enlarge(planes, factor, (height, width))
+    if planes.requires_grad and planes.is_cpu and max(planes.shape[2:]) <= _WORTH_A_PRODUCT:
+        down, across = (_interpolation(side, factor, planes.dtype) for side in planes.shape[2:])
+        return down[:, :height].T @ (planes @ across[:, :width])
+    return F.interpolate(planes, scale_factor=factor, mode="bilinear")[..., :height, :width]
 
 
 def smooth(planes: Planes) -> Planes:
     """Blur with the 3 x 3 binomial kernel, repeating the border."""
+    if opencv.applies(planes):
+        return opencv.smooth(planes)
     planes = F.pad(planes, (1, 1, 1, 1), mode="replicate")
     planes = (planes[..., :-2, :] + planes[..., 2:, :]).add_(planes[..., 1:-1, :], alpha=2)
     return (planes[..., :-2] + planes[..., 2:]).add_(planes[..., 1:-1], alpha=2).mul_(1 / 16)
+
+
+def _interpolation(side: int, factor: int, dtype: torch.dtype) -> Float[Tensor, "side factor*side"]:
+    return F.interpolate(torch.eye(side, dtype=dtype)[None], scale_factor=factor, mode="linear")[0]

@@ -1,21 +1,24 @@
 """Move pictures by shifts that are given on a grid of cells."""
 
+from functools import lru_cache
+
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
 from phasecast.resampling import opencv
-from phasecast.resampling.scaling import Planes
+from phasecast.resampling.scaling import Planes, enlarge
 
 Fields = Float[Tensor, "batch field 2 rows columns"]
 Warped = Float[Tensor, "batch field channel height width"]
 
+_LARGEST_KEPT = 2**17  # points of a grid that is worth keeping; those of cells are, those of pixels are not
+
 
 def positions(like: Tensor) -> Float[Tensor, "2 rows columns"]:
-    """Return the `(x, y)` index of each point on the last two axes of `like`."""
-    y, x = (torch.arange(side, dtype=like.dtype, device=like.device) for side in like.shape[-2:])
-    return torch.stack(torch.meshgrid(x, y, indexing="xy"))
+    """Return the `(x, y)` index of each point on the last two axes of `like`. Do not write to it."""
+    return _grid(like, 1.0, 0.0)
 
 
 def interleave(planes: Tensor) -> Tensor:
@@ -59,15 +62,37 @@ def _sample(
     batch, channels, height, width = image.shape
     # Positions are linear between nodes, so they can be worked out on the cells and interpolated after.
     padded = F.pad(shifts.flatten(0, 1), (1, 1, 1, 1), mode="replicate")
-    nodes = ((positions(padded) - 0.5) * cell - padded) * (height // size[0])
-    fits = channels <= opencv.MAX_CHANNELS and max(height, width) <= opencv.MAX_SIDE
-    if fits and opencv.applies(image, shifts):
-        nodes = torch.stack((nodes - 0.5).unbind(1), -1).unflatten(0, (batch, -1))
-        return opencv.remap(image, nodes, cell, size, cubic=cubic)
-    nodes = torch.stack([nodes[:, 0] * (2 / width) - 1, nodes[:, 1] * (2 / height) - 1], 1)
-    grid = F.interpolate(nodes, scale_factor=cell, mode="bilinear")
-    grid = grid[..., cell : cell + size[0], cell : cell + size[1]].permute(0, 2, 3, 1)
+    zoom = height // size[0]
+    nodes = torch.sub(_grid(padded, cell * zoom, -(cell * zoom + 1) / 2), padded, alpha=zoom)
+    longest = max(height, width, shifts.shape[1] * padded.shape[2] * cell)
+    if (
+        opencv.applies(image)
+        and opencv.applies(nodes)
+        and channels <= opencv.MAX_CHANNELS
+        and longest <= opencv.MAX_SIDE
+    ):
+        return opencv.remap(image, nodes.view(batch, -1, *nodes.shape[1:]), cell, size, cubic=cubic)
+    nodes = torch.stack([(nodes[:, 0] + 0.5) * (2 / width) - 1, (nodes[:, 1] + 0.5) * (2 / height) - 1], 1)
+    grid = enlarge(nodes, cell, (cell + size[0], cell + size[1]))
+    grid = grid[..., cell:, cell:].permute(0, 2, 3, 1)
     grid = grid.reshape(batch, -1, size[1], 2)
     mode = "bicubic" if cubic else "bilinear"
     moved = F.grid_sample(image.to(grid.dtype), grid, mode, padding_mode="border", align_corners=False)
     return moved.unflatten(2, (-1, size[0])).transpose(1, 2)
+
+
+def _grid(like: Tensor, step: float, first: float) -> Tensor:
+    rows, columns = like.shape[-2:]
+    make = _new_grid if torch.compiler.is_compiling() or rows * columns > _LARGEST_KEPT else _kept_grid
+    return make(rows, columns, step, first, like.dtype, like.device)
+
+
+def _new_grid(
+    rows: int, columns: int, step: float, first: float, dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    y, x = (torch.arange(side, dtype=dtype, device=device) * step + first for side in (rows, columns))
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"))
+
+
+# Autograd refuses tensors that were made in inference mode, and a kept grid may meet it later.
+_kept_grid = lru_cache(64)(torch.inference_mode(False)(_new_grid))

@@ -17,7 +17,7 @@ OBSERVED = 9
 _LONGEST = 21
 _FUTURE = 5  # frames that follow the last one observed, at the least
 _CLIPS = 4
-_FRAME_SIZES = ((288, 352), (720, 1280))  # that augmented crops stand for, in turn
+_FRAME_SIZES = ((288, 352), (540, 960), (1080, 1920))  # that augmented crops stand for, in turn
 _REUSE = (
     4  # times that a scene is seen, turned differently; drawing one costs half as much as learning from it
 )
@@ -56,7 +56,7 @@ class Batches:
         self._length = min([_LONGEST, *map(len, runs)])
         self._observed = min(OBSERVED, self._length - _FUTURE)
         self._photos = [run[int(t)] for run in runs for t in np.linspace(0, len(run) - 1, 12)]
-        self._scene = lru_cache(2 * _POOL + 50)(self._generate)
+        self._scene = lru_cache(len(_FRAME_SIZES) * _POOL + 50)(self._generate)
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self._seed, number])

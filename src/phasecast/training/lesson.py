@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor, nn
 
@@ -13,6 +14,7 @@ from phasecast.training.batches import Batch
 _FLOOR = 3.0  # squared levels of 255; errors far below it no longer count, so idle crops do not take over
 _GUIDANCE = 0.6  # of true motion, where there is any, against the forecast's own error
 _MARGIN_WEIGHT = 0.3  # of a crop's outer eighth: a frame has far less border than its crops have
+_PATCH_SHARE = 0.35  # of the error that is taken patch by patch, so that a lost part does not excuse the rest
 _VALIDATION_LEADS = (1, 5)
 
 
@@ -37,7 +39,7 @@ def losses(
     state = model.begin(batch.frames[0], batch.size)
     for t in range(1, len(batch.shifts)):
         near = 1 if rng.random() < 0.85 else 2
-        far = rng.integers(2, 7) if rng.random() < 0.8 else rng.integers(7, 17)
+        far = rng.integers(2, 7) if rng.random() < 0.75 else rng.integers(7, 17)
         loss, error, state = lesson(state, batch, t, [near, min(int(far), len(batch.frames) - 1 - t)])
         state = _detached(state)
         yield loss, error
@@ -61,10 +63,11 @@ def forecast_error(model: Trainable, state: Any, frames: Tensor, leads: Sequence
     weight = frames.new_full(frames.shape[-2:], _MARGIN_WEIGHT)
     margin = len(weight) // 8
     weight[margin:-margin, margin:-margin] = 1
-    weight /= weight.sum()
     forecasts = zip(model.predict(state, leads), leads, strict=True)
-    errors = [((forecast - frames[lead]).square() * weight).sum((1, 2, 3)) for forecast, lead in forecasts]
-    return (torch.stack(errors) + _FLOOR).log().mean()
+    errors = torch.cat([(forecast - frames[lead]).square() * weight for forecast, lead in forecasts])
+    patches = F.avg_pool2d(errors, len(weight) // 4) / weight.mean()
+    whole = (patches.mean((1, 2, 3)) + _FLOOR).log().mean()
+    return torch.lerp(whole, (patches + _FLOOR).log().mean(), _PATCH_SHARE)
 
 
 def _detached(state: Any) -> Any:

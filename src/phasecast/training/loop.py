@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from phasecast.api.loading import resolve_device
 from phasecast.errors import InputError
 from phasecast.models import Trainable, load_model, new_model
 from phasecast.training.batches import Batch, Batches
@@ -35,18 +36,16 @@ class Progress(NamedTuple):
     """The share of the budget that is spent."""
     step: int
     seconds: float
-    curve: list[Point]
+    gain: float
+    """As in `TrainingResult`, so far."""
 
 
 class TrainingResult(NamedTuple):
     checkpoint: Path
     """The weights that validated best: the starting ones, if nothing beat them."""
+    gain: float
+    """By how many dB the checkpoint validates better than the starting weights."""
     curve: list[Point]
-
-    @property
-    def gain(self) -> float:
-        """By how many dB the checkpoint validates better than the starting weights."""
-        return self.curve[0].validation - min(point.validation for point in self.curve)
 
 
 class _Budget(NamedTuple):
@@ -98,7 +97,7 @@ def train(
     budget = _Budget(steps or math.inf, 60 * (minutes or (math.inf if steps else 5)))
     files = _checked_files(Path(output), overwrite)
 
-    with joined(torch.device(device or "cpu")) as team, torch.enable_grad():
+    with joined(resolve_device(device or "cpu")) as team, torch.enable_grad():
         learner = _learner(model, from_scratch, seed).to(team.device)
         footage = load_footage(clips)
         recipe = {
@@ -119,7 +118,7 @@ def train(
             footage.validation, learner.crop_size, scenes=scenes, augment=augment, seed=held_seed
         )
         _teach(run, team, budget, batches, held_out, progress)
-    return TrainingResult(files.checkpoint, run.curve)
+    return TrainingResult(files.checkpoint, run.gain, run.curve)
 
 
 def _teach(
@@ -143,7 +142,7 @@ def _teach(
                 run.save()
                 saved = run.seconds
             if report:
-                report(Progress(done, run.step, run.seconds, run.curve))
+                report(Progress(done, run.step, run.seconds, run.gain))
         if done == 1:
             break
         run.optimiser.schedule(done)

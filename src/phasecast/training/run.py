@@ -50,6 +50,11 @@ class Run:
     """The training error of each step since the last validation."""
     curve: list[Point] = field(default_factory=list)
 
+    @property
+    def gain(self) -> float:
+        """By how many dB the best weights validate better than the starting ones."""
+        return self.curve[0].validation - min(point.validation for point in self.curve) if self.curve else 0.0
+
     def record(self, validation: float) -> None:
         """Add a point to the curves, and keep the weights if none have validated better."""
         if all(validation < point.validation for point in self.curve):

@@ -12,9 +12,15 @@ Verdict = Bool[Tensor, "batch 1 1 1"]
 _REPEAT = 0.06  # of the usual change; a codec leaves a few percent in a repeated frame
 _CUT = 0.12  # of the frame's variance, left unexplained by motion...
 _CUT_JUMP = 5.0  # ...and this many times what was left a frame before
-_FIRST_MISMATCH = (
-    0.12  # stands in for that on a first pair, which must be plainly unrelated to count as a cut
-)
+_FIRST_MISMATCH = 0.2  # stands in for that on a first pair, which must be plainly unrelated to count as a cut
+
+
+def possible(verdict: Verdict) -> bool:
+    """Tell whether it may hold for any clip, to skip work that would change nothing.
+
+    Only on the CPU does this look. A device would have to be waited for, and a compiled graph would break.
+    """
+    return torch.compiler.is_compiling() or not verdict.is_cpu or bool(verdict.any())
 
 
 class Continuity(NamedTuple):

@@ -1,17 +1,18 @@
 """The phase pyramid as a predictor: its five steps, wired together."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
 from torch import Tensor
 
-from phasecast.dynamics import ArrivalNetwork, Carrier, Course, History, expected_shift
+from phasecast.dynamics import Arrival, ArrivalNetwork, Carrier, Course, History, expected_shift, lead_table
 from phasecast.layers import compress
 from phasecast.models.protocol import Frame, MotionField, Trainable
 from phasecast.models.pyramid.background import Background
-from phasecast.models.pyramid.continuity import Continuity
+from phasecast.models.pyramid.continuity import Continuity, possible
 from phasecast.models.pyramid.guidance import motion_loss
 from phasecast.models.pyramid.settings import PyramidSettings
 from phasecast.models.pyramid.state import PyramidState
@@ -23,13 +24,14 @@ from phasecast.resampling import enlarge, shrink, to_planes
 Record = TypeVar("Record", History, Course)
 
 _PIXELS = (1, 2, 3)
+_CELLS_AT_ONCE = 40_000  # over all leads that are settled together; more saves calls, and spills the cache
 _CROP_CELLS = 32  # a side of a training crop; about what the networks see round a cell
 
 
 class PhasePyramid(Trainable[PyramidState]):
     """Measures motion from local phase differences, carries it forward and redraws the newest frame.
 
-    No step branches on a frame's values, so nothing waits for the device and clips in a batch stay apart.
+    Clips in a batch stay apart, and no step waits for the device.
     """
 
     kind = "phase-pyramid"
@@ -49,25 +51,29 @@ class PhasePyramid(Trainable[PyramidState]):
             features=settings.refiner_width,
             width=settings.carrier_width,
             wide=settings.carrier_wide,
+            levels=settings.carrier_levels,
         )
-        self.arrival = ArrivalNetwork(
-            cell=CELL, layers=settings.layers, width=settings.arrival_width, depth=settings.arrival_depth
-        )
+        self.arrival = ArrivalNetwork(cell=CELL, width=settings.arrival_width, depth=settings.arrival_depth)
+        self._advance, self._settle, self._draw = type(self).advance, ArrivalNetwork.__call__, Synthesis.frame
 
     def observe(self, state: PyramidState | None, frame: Frame, elapsed: float = 1.0) -> PyramidState:
-        if state is None:
-            return self.begin(frame, frame.shape)
+        return self.begin(frame, frame.shape) if state is None else self._advance(self, state, frame, elapsed)
+
+    def advance(self, state: PyramidState, frame: Frame, elapsed: float) -> PyramidState:
+        """Take in any frame but the first."""
         picture, small, grey = _views(frame, state.scale)
-        earlier, later, remembered, contrast = _normalised(state.grey, grey, state.background.grey)
+        planes, contrast = _normalised(state.grey, grey, state.background.grey)
+        earlier, later, remembered = planes.split(1, 1)
         prior = expected_shift(state.history.velocities[:, 0] * elapsed, state.course.nearness.exp(), CELL)
-        shifts, features, aligned = self.measure(earlier, later, prior)
+        lost = state.continuity.afresh if possible(state.continuity.afresh) else None
+        shift, searched, features, aligned = self.measure(planes[:, :2], prior, lost)
 
         errors = (torch.cat([earlier, aligned, remembered], 1) - later).square()
         maps = torch.cat([compress(errors, 4 * QUIET), state.background.known], 1)
         change = errors[:, :1].mean(_PIXELS, keepdim=True) * (contrast / elapsed).square()
         continuity = state.continuity.judged(change.detach(), _variance((aligned - later).detach()))
 
-        history = state.history.extended(shifts[0] / elapsed, shifts[0] / CELL, shrink(maps[:, 1:2], CELL))
+        history = state.history.extended(shift / elapsed, shift / CELL, shrink(maps[:, 1:2], CELL))
         course = self.carrier(history, maps, features, math.log2(state.scale))
         history = _settled(history, state.history, continuity)
         course = _settled(course, state.course, continuity)
@@ -78,26 +84,35 @@ class PhasePyramid(Trainable[PyramidState]):
         )
         pair = (earlier, later)
         return PyramidState(
-            state.scale, frame, small, grey, pair, shifts, history, course, background, continuity
+            state.scale, frame, small, grey, pair, shift, searched, history, course, background, continuity
         )
 
     def predict(self, state: PyramidState, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
         synthesis = Synthesis(state)
-        for lead in leads:
-            yield synthesis.frame(self.arrival(state.course, lead), lead, sharp=sharp)
+        for arrival in self._arrivals(state, leads):
+            yield self._draw(synthesis, arrival, sharp)
 
     def valid(self, state: PyramidState, leads: Sequence[float]) -> Iterator[Tensor]:
-        for lead in leads:
-            shift = _on_pixels(self.arrival(state.course, lead).shifts[:, 0] * state.scale, state)
+        for arrival in self._arrivals(state, leads):
+            shift = _on_pixels(arrival.shift * state.scale, state)
             yield inside(shift, 1, shift.shape) >= 0.5
 
     def motion(self, state: PyramidState) -> MotionField:
         shift = state.history.velocities[:, 0] * state.scale
-        confidence = agreement(*state.pair, state.shifts[0])
+        confidence = agreement(*state.pair, state.shift)
         return MotionField(_on_pixels(shift, state), _on_pixels(confidence, state))
 
+    def compiled(self, backend: str = "inductor") -> Self:
+        twin = copy.copy(self)
+        steps = (self._advance, self._settle, self._draw)
+        twin._advance, twin._settle, twin._draw = (
+            torch.compile(step, backend=backend, fullgraph=True) for step in steps
+        )
+        return twin
+
     def crop_size(self, size: tuple[int, ...]) -> int:
-        return min(_CROP_CELLS * CELL * self.settings.scale(size), 384)
+        scale = self.settings.scale(size)
+        return (_CROP_CELLS if scale <= 2 else _CROP_CELLS * 3 // 4) * CELL * scale
 
     def begin(self, frame: Frame, size: tuple[int, ...]) -> PyramidState:
         scale = self.settings.scale(size)
@@ -112,7 +127,8 @@ class PhasePyramid(Trainable[PyramidState]):
             small,
             grey,
             (blank, blank),
-            [torch.zeros_like(cells).repeat(1, 2, 1, 1)],
+            history.velocities[:, 0],
+            [],
             history,
             course,
             background,
@@ -122,6 +138,11 @@ class PhasePyramid(Trainable[PyramidState]):
     def guidance(self, state: PyramidState, shift: Tensor) -> Tensor:
         return motion_loss(state, shift)
 
+    def _arrivals(self, state: PyramidState, leads: Sequence[float]) -> Iterator[Arrival]:
+        at_once = max(1, _CELLS_AT_ONCE // state.course.nearness.numel())
+        for table in lead_table(leads, state.frame.device).split(at_once):
+            yield from self._settle(self.arrival, state.course, table)
+
 
 def _views(frame: Frame, scale: int) -> tuple[Tensor, Tensor, Tensor]:
     """Return the frame as float planes, those at the working size, and their mean."""
@@ -130,15 +151,14 @@ def _views(frame: Frame, scale: int) -> tuple[Tensor, Tensor, Tensor]:
     return picture, small, small.mean(1, keepdim=True)
 
 
-def _normalised(earlier: Tensor, later: Tensor, remembered: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def _normalised(earlier: Tensor, later: Tensor, remembered: Tensor) -> tuple[Tensor, Tensor]:
     """Scale three pictures alike, so that the first two have unit variance; also return the divisor."""
     planes = torch.cat([earlier, later, remembered], 1)
     mean = planes[:, :2].detach().mean(_PIXELS, keepdim=True)
     planes = planes - mean
     spread = planes[:, :2].detach().square().mean(_PIXELS, keepdim=True).sqrt()
     contrast = spread + 1e-6 * mean.abs() + 1e-30
-    earlier, later, remembered = (planes / contrast).clamp(-1e3, 1e3).split(1, 1)
-    return earlier, later, remembered, contrast
+    return (planes * contrast.reciprocal()).clamp_(-1e3, 1e3), contrast
 
 
 def _variance(planes: Tensor) -> Tensor:
@@ -147,6 +167,8 @@ def _variance(planes: Tensor) -> Tensor:
 
 def _settled(new: Record, old: Record, continuity: Continuity) -> Record:
     """Keep the old record through a repeated frame, and clear it where the clip starts afresh."""
+    if not possible(continuity.repeated | continuity.afresh):
+        return new
     keep, take = continuity.repeated.float(), (~(continuity.repeated | continuity.afresh)).float()
     parts = []
     for fresh, stale in zip(new, old, strict=True):

@@ -19,8 +19,10 @@ class PyramidState(NamedTuple):
     """Its mean over channels."""
     pair: tuple[Tensor, Tensor]
     """The same for the frame before and the newest, at unit variance."""
-    shifts: list[Tensor]
-    """What each level measured between those two, finest first."""
+    shift: Tensor
+    """What was measured between those two."""
+    searched: list[Tensor]
+    """What each level found on the way there, if there was a search."""
     history: History
     course: Course
     background: Background

@@ -12,8 +12,6 @@ from phasecast.models.pyramid.state import PyramidState
 from phasecast.motion import CELL
 from phasecast.resampling import SharpSource, enlarge, interleave, shrink, to_bytes, warp
 
-_MOST_DETAIL = 1.25  # above 1, so that a sure forecast can win back what interpolation blurs
-
 
 class Synthesis:
     """The sources that all lead times share: the newest frame, sharp and soft, and the background."""
@@ -29,38 +27,24 @@ class Synthesis:
             None if state.frame.dtype == torch.uint8 else _range(state.frame, state.background.picture)
         )
 
-    def frame(self, arrival: Arrival, lead: float, *, sharp: bool) -> Tensor:
+    def frame(self, arrival: Arrival, sharp: bool) -> Tensor:
         scale, size = self._state.scale, self._state.frame.shape
-        layers = warp(self._soft, arrival.shifts, CELL)
-        colours, moved = layers[:, :, :-1], layers[:, :, -1:]
-        blend = enlarge(arrival.blend, CELL, self._moving.shape).split(1, 1)
-        # The networks learn from whole steps. Within the first, what they add fades in with the lead.
-        onset = min(lead, 1.0)
-        picture = self._sharp.warp(arrival.shifts[:, 0] * scale, CELL * scale)
+        soft, moved = warp(self._soft, arrival.shift[:, None], CELL)[:, 0].split([size[1], 1], 1)
+        picture = self._sharp.warp(arrival.shift * scale, CELL * scale)
         if not sharp:
-            soft = colours[:, 0]
-            if layers.shape[1] > 1:
-                soft = torch.lerp(
-                    soft, colours[:, 1], blend[6].addcmul(blend[7], moved[:, 0] - moved[:, 1]).sigmoid_()
-                )
-            detail = blend[4].addcmul(blend[5], moved[:, 0]).sigmoid_() * (_MOST_DETAIL * onset) + (1 - onset)
-            picture = _mix(
-                enlarge(_damped(soft, arrival.damping), scale, size), picture, enlarge(detail, scale, size)
-            )
-        odds = (
-            blend[0]
-            .addcmul(blend[1], self._known)
-            .addcmul_(blend[2], moved[:, 0])
-            .addcmul_(blend[3], self._moving)
-        )
-        behind = torch.maximum(odds.sigmoid_() * onset, self._afresh)
+            damped = enlarge(_damped(soft, arrival.coarser), scale, size)
+            picture = _mix(picture, damped, enlarge(arrival.finest, CELL * scale, size))
+        odds, *factors = enlarge(arrival.background, CELL, moved.shape).split(1, 1)
+        for factor, mask in zip(factors, (self._known, moved, self._moving), strict=True):
+            odds = odds.addcmul(factor, mask)
+        behind = torch.maximum(odds.sigmoid_() * arrival.onset, self._afresh)
         picture = _mix(picture, self._state.background.picture, enlarge(behind, scale, size))
         return to_bytes(picture) if self._range is None else picture.clamp(*self._range)
 
 
-def _damped(picture: Tensor, odds: Tensor) -> Tensor:
+def _damped(picture: Tensor, shares: Tensor) -> Tensor:
     """Fade each octave into the one below it, by shares that are given on the cells."""
-    fine, middle, coarse = odds.sigmoid().split(1, 1)
+    fine, middle, coarse = shares.split(1, 1)
     half = shrink(picture, 2)
     quarter = shrink(half, 2)
     quarter = torch.lerp(quarter, enlarge(shrink(quarter, 2), 2, quarter.shape), coarse)

@@ -1,7 +1,7 @@
 """Time one step of the thesis's predictor: `phasecast.spectral` against the literal transcription.
 
 A step is two LFTs, the phase difference, the phase addition and the inverse LFT. The two forms take turns
-on one thread, and each figure is a median of process CPU times. Run: python benchmarks/thesis_step.py
+on one thread, and each figure is a median of process CPU times.
 """
 
 import runpy
@@ -45,7 +45,3 @@ def main() -> None:
         print(
             f"{name:<14} literal {literal:6.1f} ms   phasecast {toolkit:6.1f} ms   {literal / toolkit:.1f}x"
         )
-
-
-if __name__ == "__main__":
-    main()

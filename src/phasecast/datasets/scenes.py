@@ -41,7 +41,7 @@ def generate_scene(
         np.empty((frames, size, size), np.float32),
         np.empty((frames, size, size, 2), np.float32),
     )
-    offsets = np.dstack(np.indices((size, size), np.float32)[::-1]) - (size - 1) / 2
+    offsets = _pixel_grid(size) - (size - 1) / 2
     for t in range(frames):
         canvas = cv2.warpAffine(
             backdrop,
@@ -59,6 +59,10 @@ def generate_scene(
         return Scene(as_bytes(pictures), shifts)
     clip = photograph(rng, pictures)
     return Scene(compress_clip(rng, clip) if rng.random() < 0.85 else clip, shifts)
+
+
+def _pixel_grid(size: int) -> np.ndarray:
+    return np.dstack(np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2))
 
 
 def _to_canvas(pose: np.ndarray, picture: np.ndarray, size: int) -> np.ndarray:
@@ -92,15 +96,14 @@ def _paint(
 
 
 def _ripple(rng: Generator, pictures: np.ndarray, shifts: np.ndarray) -> None:
-    """Bend part of each frame by a restless field, as water and foliage do. Its motion is first-order true."""
+    """Bend part of each frame by a restless field, like water or foliage. Its motion is nearly true."""
     frames, size = pictures.shape[:2]
     grain = log_uniform(rng, 8, 60)
     extent = (smooth_noise(rng, size, size, size) * 2 + 1).clip(0, 1) * rng.uniform(0.03, 0.15) * grain
     modes = np.stack([smooth_noise(rng, size, size, grain) * extent for _ in range(8)], -1).reshape(-1, 4)
     mixes = wander(rng, frames + 1, rng.uniform(0.7, 0.98), 4).astype(np.float32) / 2
-    mixes = cv2.GaussianBlur(mixes, (1, 5), 1)
-    bends = (mixes @ modes.T).reshape(-1, size, size, 2)
-    grid = np.dstack(np.indices((size, size), np.float32)[::-1])
+    bends = (cv2.GaussianBlur(mixes, (1, 5), 1) @ modes.T).reshape(-1, size, size, 2)
+    grid = _pixel_grid(size)
     for t in range(frames):
         x, y = cv2.split(grid - bends[t + 1])
         pictures[t] = cv2.remap(pictures[t], x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)

@@ -58,7 +58,7 @@ def overlay(rng: Generator, frames: int, size: int, photos: Sequence[np.ndarray]
         ink = cv2.resize(letters, None, fx=zoom, fy=zoom).astype(np.float32) / 255
         picture = np.dstack([ink * rng.uniform(150, 255), ink if rng.random() < 0.6 else np.ones_like(ink)])
     elif kind == 1:
-        picture = _body(rng, *(rng.uniform(0.1, 0.4, 2) * size), photos=photos)
+        picture = _body(rng, rng.uniform(0.1, 0.4) * size, rng.uniform(0.1, 0.4) * size, photos)
     else:
         picture, angle = _body(rng, size, rng.uniform(2, 9), photos), rng.uniform(0, 7)
     return Sprite(picture, _placed(rng.uniform(-0.4, 0.4, 2) * size, angle).repeat(frames, 0))

@@ -14,7 +14,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 def texture(rng: Generator, height: int, width: int, photos: Sequence[np.ndarray]) -> np.ndarray:
     """Return a piece of one of the `photos`, or a drawn pattern."""
     if photos and rng.random() < 0.5:
-        return _piece(rng, height, width, photos[rng.integers(len(photos))])
+        return _piece(rng, height, width, photos[int(rng.integers(len(photos)))])
     draw = (clouds, clouds, patches, patches, _grating)[rng.integers(5)]
     return draw(rng, height, width)
 
@@ -77,7 +77,7 @@ def _piece(rng: Generator, height: int, width: int, photo: np.ndarray) -> np.nda
     zoom = log_uniform(rng, 0.6, 2.5)
     rows, columns = min(len(photo), int(height / zoom) + 1), min(photo.shape[1], int(width / zoom) + 1)
     top, left = rng.integers(len(photo) - rows + 1), rng.integers(photo.shape[1] - columns + 1)
-    piece = photo[top : top + rows, left : left + columns].astype(np.float32)
-    piece = cv2.resize(piece, (width, height), interpolation=cv2.INTER_CUBIC)
+    cut = photo[top : top + rows, left : left + columns].astype(np.float32)
+    piece = cv2.resize(cut, (width, height), interpolation=cv2.INTER_CUBIC)
     gain = min(4, rng.uniform(25, 65) / (piece.std() + 1e-6))
     return ((piece - piece.mean()) * float(gain) + rng.uniform(60, 190)).clip(0, 255)

@@ -14,7 +14,7 @@ def splat(values: Tensor, travel: Vectors) -> Tensor:
     """Add each cell's values, bilinearly, at the place `travel` cells away. What leaves the grid is lost."""
     batch, channels, rows, columns = values.shape
     target = positions(travel) + travel
-    corner = target.detach().floor()
+    corner = target.detach().nan_to_num().floor_()
     after = target - corner
     x, y = torch.stack([1 - after, after], 2).unbind(1)
     weights = (y[:, :, None] * x[:, None]).flatten(1, 2)

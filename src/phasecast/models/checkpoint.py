@@ -77,8 +77,8 @@ def _header(path: Path, metadata: dict[str, str]) -> dict[str, Any]:
         raise InputError(f"{path} is damaged: its header cannot be read") from error
     if newer:
         raise InputError(
-            f"{path} has format version {header['version']}, and this phasecast reads up to {FORMAT_VERSION}; "
-            "upgrade phasecast"
+            f"{path} has format version {header['version']}, and this phasecast reads up to "
+            f"{FORMAT_VERSION}; upgrade phasecast"
         )
     return header
 

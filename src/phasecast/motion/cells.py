@@ -79,7 +79,7 @@ def inside(shift: Shift, cell: int, size: tuple[int, ...]) -> Float[Tensor, "bat
 
 
 def agreement(earlier: Grey, later: Grey, shift: Shift) -> Float[Tensor, "batch 1 rows columns"]:
-    """Return the squared correlation round each cell once it is shifted: 0 if unrelated or blank, 1 if equal."""
+    """Return the squared correlation round each shifted cell: 0 if unrelated or blank, 1 if equal."""
     aligned = warp(earlier, shift[:, None], CELL, cubic=True)[:, 0]
     moments = torch.cat([aligned, later, aligned * aligned, later * later, aligned * later], 1)
     a, b, aa, bb, ab = smooth(shrink(moments, CELL)).split(1, 1)

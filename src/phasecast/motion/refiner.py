@@ -44,7 +44,7 @@ class Refiner(nn.Module):
         self.head = Head(width, [0.8, 0.0, 0.5] + [0.0] * (_MOVES - 3) + [0.0, 0.0])
 
     def forward(self, pair: Pair, shift: Shift, prior: Shift, lost: Tensor | None) -> Refined:
-        """Correct `shift`. In the clips that are `lost`, the prior comes from a coarser level, not the past."""
+        """Correct `shift`. In the clips that are `lost`, the prior comes from a search, not the past."""
         earlier, later = pair.split(1, 1)
         aligned = warp(earlier, shift[:, None], CELL, cubic=True)[:, 0]
         fits, statistics = slope_fits(aligned, later, shift)

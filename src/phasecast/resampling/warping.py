@@ -73,7 +73,8 @@ def _sample(
     ):
         return opencv.remap(image, nodes.view(batch, -1, *nodes.shape[1:]), cell, size, cubic=cubic)
     nodes = torch.stack([(nodes[:, 0] + 0.5) * (2 / width) - 1, (nodes[:, 1] + 0.5) * (2 / height) - 1], 1)
-    grid = enlarge(nodes, cell, (cell + size[0], cell + size[1]))
+    # A diverged network gives NaN, on which grid_sample's backward pass crashes the process.
+    grid = enlarge(nodes.nan_to_num(0, 2, -2), cell, (cell + size[0], cell + size[1]))
     grid = grid[..., cell:, cell:].permute(0, 2, 3, 1)
     grid = grid.reshape(batch, -1, size[1], 2)
     mode = "bicubic" if cubic else "bilinear"

@@ -65,7 +65,7 @@ class Batches:
             size: tuple[int, ...] = _FRAME_SIZES[number % len(_FRAME_SIZES)]
             side = self._crop_size(size)
         else:
-            size = runs[rng.integers(len(runs))].shape[1:]
+            size = runs[int(rng.integers(len(runs)))].shape[1:]
             runs = [run for run in runs if run.shape[1:] == size]
             side = min(self._crop_size(size), *size) // 2 * 2
         clips = [self._clip(rng, runs, side, number) for _ in range(_CLIPS)]

@@ -58,7 +58,7 @@ def excerpt(
 
     `augment` adds zoom, time strides, reversal and codec damage, for weights that must suit other footage.
     """
-    places = [_place(rng, runs[rng.integers(len(runs))], frames, side, augment) for _ in range(_TRIES)]
+    places = [_place(rng, runs[int(rng.integers(len(runs)))], frames, side, augment) for _ in range(_TRIES)]
     activity = np.array([_activity(place) for place in places])
     place = places[rng.choice(_TRIES, p=activity / activity.sum())]
     if place.dtype != np.uint8:

@@ -15,6 +15,7 @@ from torch import nn
 
 from phasecast.api.loading import resolve_device
 from phasecast.errors import InputError
+from phasecast.io import Clip
 from phasecast.models import Trainable, load_model, new_model
 from phasecast.training.batches import Batch, Batches
 from phasecast.training.footage import ClipLike, load_footage
@@ -78,7 +79,7 @@ def train(
     the share of generated clips: none where there are `clips`, and otherwise all. A run that was stopped
     goes on from where it was when it is called again.
     """
-    clips = clips if isinstance(clips, list | tuple) else [clips]
+    clips = [clips] if isinstance(clips, str | os.PathLike | Clip | np.ndarray) else clips
     scenes = float(not clips) if scenes is None else scenes
     if not (0 <= scenes <= 1 if clips else scenes == 1):
         raise InputError(

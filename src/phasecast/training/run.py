@@ -1,4 +1,4 @@
-"""A run's progress, and the files that it keeps: the best checkpoint, the curves, and a point to resume from."""
+"""A run's progress and its files: the best checkpoint, the curves, and a snapshot to resume from."""
 
 import csv
 from dataclasses import dataclass, field

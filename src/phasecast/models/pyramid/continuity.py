@@ -9,10 +9,11 @@ from torch import Tensor
 PerClip = Float[Tensor, "batch 1 1 1"]
 Verdict = Bool[Tensor, "batch 1 1 1"]
 
-_REPEAT = 0.06  # of the usual change; a codec leaves a few percent in a repeated frame
+_REPEAT = 0.25  # of the usual change; a codec leaves up to about that much in a repeated frame
+_UNEXPLAINED = 0.5  # of a repeated frame's squared change, at the least: it is noise, not slower motion
 _CUT = 0.12  # of the frame's variance, left unexplained by motion...
 _CUT_JUMP = 5.0  # ...and this many times what was left a frame before
-_FIRST_MISMATCH = 0.2  # stands in for that on a first pair, which must be plainly unrelated to count as a cut
+_FIRST_MISMATCH = 0.2  # stands in for that on a first pair, which must be plainly unrelated to be a cut
 
 
 def possible(verdict: Verdict) -> bool:
@@ -25,23 +26,29 @@ def possible(verdict: Verdict) -> bool:
 
 class Continuity(NamedTuple):
     change: PerClip
-    """The mean squared change a step, at the last frame that moved."""
+    """The root mean square change a step, at the last frame that moved."""
     usual: PerClip
     """The lesser of the last two such changes, so that a flash does not make the next frame look repeated."""
     mismatch: PerClip
     repeated: Verdict
     """The newest frame repeats the one before, once: the motion seen until then still holds."""
     afresh: Verdict
-    """Nothing before the newest frame counts: it is the first, or follows a cut, or the picture stands still."""
+    """Nothing before the newest frame counts: it is the first, or follows a cut, or nothing moves."""
 
     @classmethod
     def first(cls, like: Tensor) -> Self:
         zero = like.new_zeros(len(like), 1, 1, 1)
         return cls(zero, zero, zero + _FIRST_MISMATCH, zero != 0, zero == 0)
 
-    def judged(self, change: PerClip, mismatch: PerClip) -> Self:
-        """Judge a frame by its change from the last, and by the share of its variance that motion misses."""
-        unchanged = change <= _REPEAT * self.usual
+    def judged(self, differences: Float[Tensor, "batch 2 height width"], unit: PerClip) -> Self:
+        """Judge a frame by how it differs from the last: as that was, and once it is moved into line.
+
+        The differences are in standard deviations of the frames, and `unit` turns those into values a step.
+        """
+        before, after = differences.square().mean((2, 3), keepdim=True).split(1, 1)
+        change = before.sqrt() * unit
+        mismatch = after - differences[:, 1:].mean((2, 3), keepdim=True).square()  # a flash is no cut
+        unchanged = (change <= _REPEAT * self.usual) & (after >= _UNEXPLAINED * before)
         repeated = unchanged & ~(self.repeated | self.afresh)
         cut = mismatch > (_CUT_JUMP * self.mismatch).clamp(min=_CUT)
         afresh = (unchanged | cut) & ~repeated

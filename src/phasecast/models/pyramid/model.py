@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Self, TypeVar
 
 import torch
@@ -54,7 +54,10 @@ class PhasePyramid(Trainable[PyramidState]):
             levels=settings.carrier_levels,
         )
         self.arrival = ArrivalNetwork(cell=CELL, width=settings.arrival_width, depth=settings.arrival_depth)
-        self._advance, self._settle, self._draw = type(self).advance, ArrivalNetwork.__call__, Synthesis.frame
+        # The three steps that `compiled` replaces.
+        self._advance: Callable[..., PyramidState] = type(self).advance
+        self._settle: Callable[..., list[Arrival]] = ArrivalNetwork.forward
+        self._draw: Callable[..., Frame] = Synthesis.frame
 
     def observe(self, state: PyramidState | None, frame: Frame, elapsed: float = 1.0) -> PyramidState:
         return self.begin(frame, frame.shape) if state is None else self._advance(self, state, frame, elapsed)
@@ -68,10 +71,9 @@ class PhasePyramid(Trainable[PyramidState]):
         lost = state.continuity.afresh if possible(state.continuity.afresh) else None
         shift, searched, features, aligned = self.measure(planes[:, :2], prior, lost)
 
-        errors = (torch.cat([earlier, aligned, remembered], 1) - later).square()
-        maps = torch.cat([compress(errors, 4 * QUIET), state.background.known], 1)
-        change = errors[:, :1].mean(_PIXELS, keepdim=True) * (contrast / elapsed).square()
-        continuity = state.continuity.judged(change.detach(), _variance((aligned - later).detach()))
+        differences = torch.cat([earlier, aligned, remembered], 1).sub_(later)
+        maps = torch.cat([compress(differences.square(), 4 * QUIET), state.background.known], 1)
+        continuity = state.continuity.judged(differences[:, :2].detach(), contrast / elapsed)
 
         history = state.history.extended(shift / elapsed, shift / CELL, shrink(maps[:, 1:2], CELL))
         course = self.carrier(history, maps, features, math.log2(state.scale))
@@ -156,13 +158,10 @@ def _normalised(earlier: Tensor, later: Tensor, remembered: Tensor) -> tuple[Ten
     planes = torch.cat([earlier, later, remembered], 1)
     mean = planes[:, :2].detach().mean(_PIXELS, keepdim=True)
     planes = planes - mean
-    spread = planes[:, :2].detach().square().mean(_PIXELS, keepdim=True).sqrt()
-    contrast = spread + 1e-6 * mean.abs() + 1e-30
+    peak = planes[:, :2].detach().abs().amax(_PIXELS, keepdim=True) + 1e-35  # or squares could overflow
+    spread = (planes[:, :2].detach() / peak).square_().mean(_PIXELS, keepdim=True).sqrt() * peak
+    contrast = spread + 1e-6 * mean.abs() + 1e-35
     return (planes * contrast.reciprocal()).clamp_(-1e3, 1e3), contrast
-
-
-def _variance(planes: Tensor) -> Tensor:
-    return planes.square().mean(_PIXELS, keepdim=True) - planes.mean(_PIXELS, keepdim=True).square()
 
 
 def _settled(new: Record, old: Record, continuity: Continuity) -> Record:

@@ -1,0 +1,1 @@
+"""Speed, memory and quality beside OpenCV's optical flow. Run `python -m benchmarks --help`."""

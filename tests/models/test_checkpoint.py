@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+from textures import panning, psnr
+
+import phasecast
+from phasecast import InputError
+from phasecast.models import load_model, new_model, save_checkpoint
+
+VERSION_1 = Path(__file__).with_name("version-1.safetensors")
+
+
+def with_header(path, **changes):
+    with safetensors.safe_open(VERSION_1, "pt") as file:
+        header = json.loads(file.metadata()["phasecast"]) | changes
+    safetensors.torch.save_file(
+        safetensors.torch.load_file(VERSION_1), path, {"phasecast": json.dumps(header)}
+    )
+
+
+def test_round_trip(tmp_path):
+    model = new_model("fast")
+    save_checkpoint(model, tmp_path / "a.safetensors")
+    again = load_model(tmp_path / "a.safetensors")
+    assert again.settings == model.settings
+    torch.testing.assert_close(again.state_dict(), model.state_dict(), atol=0, rtol=0)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.safetensors"]
+
+
+def test_a_version_1_file_opens_whole_and_forecasts():
+    stored = safetensors.torch.load_file(VERSION_1)
+    torch.testing.assert_close(load_model(VERSION_1).state_dict(), stored, atol=0, rtol=0)
+    frames = panning(range(5), (2, -1), blur=3)
+    future = phasecast.predict(frames[:4], 1, model=VERSION_1)[0]
+    assert psnr(future, frames[4]) > psnr(frames[3], frames[4]) + 6
+
+
+def test_loading_leaves_the_random_stream_alone():
+    before = torch.get_rng_state()
+    load_model("fast")
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+FAULTS = {
+    "empty": (lambda path: path.write_bytes(b""), "damaged"),
+    "cut short": (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-9]), "damaged"),
+    "altered": (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-4] + b"1234"), "checksum"),
+    "pickle": (lambda path: torch.save({"a": torch.ones(1)}, path), "not a phasecast checkpoint"),
+    "foreign": (lambda path: safetensors.torch.save_file({"a": torch.ones(1)}, path), "another program"),
+    "newer": (lambda path: with_header(path, version=2), "version 2.*upgrade"),
+    "no version": (lambda path: with_header(path, version=None), "header"),
+    "other kind": (lambda path: with_header(path, kind="oracle"), "'oracle'"),
+    "huge": (lambda path: with_header(path, settings={"refiner_width": 10**9}), "settings"),
+    "mismatched": (lambda path: with_header(path, settings={}), "settings"),
+    "missing": (lambda path: None, "unknown model"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_bad_file_gets_one_clear_line(fault, tmp_path):
+    spoil, message = FAULTS[fault]
+    spoil(tmp_path / "bad.safetensors")
+    with pytest.raises(InputError, match=message) as caught:
+        load_model(tmp_path / "bad.safetensors")
+    assert "\n" not in str(caught.value)

@@ -1,0 +1,21 @@
+import pytest
+import torch
+
+from phasecast.models import save_checkpoint
+from phasecast.models.pyramid import PhasePyramid, PyramidSettings
+from phasecast.training import loop
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """Return the checkpoint of an untrained pyramid that is quick to train."""
+    torch.manual_seed(0)
+    widths = dict.fromkeys(["refiner_width", "carrier_width", "carrier_wide", "arrival_width"], 4)
+    save_checkpoint(PhasePyramid(PyramidSettings(levels=1, **widths)), tmp_path / "tiny.safetensors")
+    return tmp_path / "tiny.safetensors"
+
+
+@pytest.fixture(autouse=True)
+def _short_steps(monkeypatch):
+    monkeypatch.setattr(loop, "_STREAMS", 1)
+    monkeypatch.setattr(loop, "_VALIDATION_BATCHES", 2)

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+import torch
+
+from phasecast.resampling import warp
+from phasecast.training import footage
+from phasecast.training.batches import _turned
+from phasecast.training.footage import load_footage
+
+
+def numbered(count):
+    return np.arange(count, dtype=np.uint8)[:, None, None, None].repeat(10, 1).repeat(12, 2).repeat(3, 3)
+
+
+def test_the_end_of_each_clip_is_held_out():
+    (training,), (validation,) = load_footage([numbered(200)])
+    assert training[:, 0, 0].tolist() == list(range(180))
+    assert validation[:, 0, 0].tolist() == list(range(180, 200))
+
+
+def test_a_long_clip_is_kept_as_runs_from_all_through_it(monkeypatch):
+    monkeypatch.setattr(footage, "_MOST_PIXELS", 150 * 120)
+    runs = load_footage([numbered(250)]).training
+    assert [(run[0, 0, 0], run[-1, 0, 0]) for run in runs] == [(0, 63), (161, 224)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_turning_a_clip_turns_its_motion(seed):
+    picture = torch.rand(30, 30, generator=torch.Generator().manual_seed(0))
+    frames = torch.stack([picture[5:25, 5:25], picture[4:24, 2:22]])
+    shifts = torch.tensor([3.0, 1.0]).view(1, 2, 1, 1).expand(2, 2, 20, 20)
+    frames, shifts = _turned(np.random.default_rng(seed), frames, shifts)
+    moved = warp(frames[:1, None], shifts[1:, None], 1)[0, 0, 0]
+    torch.testing.assert_close(moved[3:-3, 3:-3], frames[1, 3:-3, 3:-3])

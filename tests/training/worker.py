@@ -1,0 +1,20 @@
+"""Run by `torchrun`: train through the command, and leave behind what this process saw and learned."""
+
+import os
+
+import torch
+
+from phasecast.cli import main
+from phasecast.training import loop
+
+
+def watched(run, lesson, batches, step=loop._step):
+    step(run, lesson, batches)
+    torch.save(
+        {"weights": run.model.state_dict(), "frames": batches[0].frames}, f"rank-{os.environ['RANK']}.pt"
+    )
+
+
+if __name__ == "__main__":
+    loop._step, loop._VALIDATION_BATCHES = watched, 2
+    main(["train", "clip.npy", "--model", "tiny.safetensors", "--steps", "1", "-o", "out.safetensors"])

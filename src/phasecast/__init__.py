@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from phasecast.errors import InputError
+from phasecast.process import tune_process
 
 if TYPE_CHECKING:
     from phasecast import spectral
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from phasecast.training import train
 
 __version__ = "0.1.0"
+
+tune_process()
 
 __all__ = [
     "Clip",

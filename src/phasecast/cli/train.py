@@ -39,7 +39,7 @@ def train(
         bool, typer.Option("--augment", help="Flip, zoom and retime the clips, to suit other footage too.")
     ] = False,
     learning_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", help="[default: 0.0006, or 0.003 from scratch]")
+        float | None, typer.Option(metavar="RATE", help="[default: 0.0006, or 0.002 from scratch]")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
     device: options.DeviceOption = None,

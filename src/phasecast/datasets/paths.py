@@ -9,13 +9,13 @@ from phasecast.datasets.textures import log_uniform
 def clock(rng: Generator, frames: int) -> np.ndarray:
     """Return the moments of the frames, with 0 a third of the way in. Some clips have uneven steps."""
     steps, kind = np.ones(frames), rng.random()
-    if kind < 0.08:
+    if kind < 0.05:
         steps += rng.normal(0, rng.uniform(0.02, 0.2), frames)
-    elif kind < 0.14:
+    elif kind < 0.09:
         steps[rng.random(frames) < 0.12] = 2
-    elif kind < 0.18:
-        period = rng.integers(2, 6)
-        steps[rng.integers(period) :: period] = rng.choice([0.5, 1.5, 2])
+    elif kind < 0.22:  # a frame rate that was lowered by dropping frames
+        ratio = rng.choice([6 / 5, 5 / 4, 4 / 3, 3 / 2, 5 / 3, 7 / 3, 12 / 5, 5 / 2, 8 / 3, 10 / 3])
+        steps = np.diff(np.floor(np.arange(frames + 1) * ratio + rng.random())) / ratio
     times = steps.cumsum()
     return times - times[frames // 3]
 
@@ -35,6 +35,17 @@ def wander(rng: Generator, frames: int, memory: float, axes: int = 2) -> np.ndar
     return noise
 
 
+def sway(rng: Generator, frames: int) -> np.ndarray:
+    """Return noise of unit variance on two axes that mostly has momentum, as a hand or a vehicle does."""
+    if rng.random() < 0.15:
+        return wander(rng, frames, rng.uniform(0.3, 0.97))
+    keep, turn = rng.uniform(0.65, 0.97), log_uniform(rng, 0.08, 1.3)
+    noise = rng.standard_normal((frames + 30, 2))
+    for t in range(2, len(noise)):
+        noise[t] += 2 * keep * np.cos(turn) * noise[t - 1] - keep**2 * noise[t - 2]
+    return noise[30:] / np.sqrt(np.mean(noise[10:] ** 2))
+
+
 def heading(angle: float) -> np.ndarray:
     return np.array([np.cos(angle), np.sin(angle)])
 
@@ -47,14 +58,16 @@ def camera_path(rng: Generator, times: np.ndarray, unit: float, *, rigid: bool) 
         velocity = velocity.round() if rng.random() < 0.3 else velocity
         return similarity(times[:, None] * velocity * rng.choice([1, 1, 2]), still, still + 1)
     kind = rng.random()
-    if kind < 0.6:
+    if kind < 0.55:
         return similarity(np.zeros((frames, 2)), still, still + 1)
-    if kind < 0.67:
+    if kind < 0.62:
         return similarity(
             wander(rng, frames, rng.uniform(0, 0.9)) * log_uniform(rng, 0.05, 0.7), still, still + 1
         )
-    shake = log_uniform(rng, 0.005, 0.25) * float(np.hypot(*velocity) + 1)
-    position = times[:, None] * velocity * 0.6 + shake * wander(rng, frames, rng.uniform(0.3, 0.97)).cumsum(0)
+    shake = log_uniform(rng, 0.005, 0.5) * float(np.hypot(*velocity) + 1)
+    position = times[:, None] * velocity * 0.6 + shake * (
+        sway(rng, frames) * np.gradient(times)[:, None]
+    ).cumsum(0)
     spin, zoom = rng.normal(0, log_uniform(rng, 3e-4, 6e-3), 2)
     return similarity(position, spin * times, np.exp(zoom * times))
 
@@ -70,7 +83,7 @@ def object_path(
     turn, gain = rng.normal(0, 0.1 * unrest, 2)
     angle = turn * times
     steps = (velocity[0] + 1j * velocity[1]) * np.exp(1j * angle) * np.maximum(1 + gain * times, 0)
-    steps *= 1 + unrest * wander(rng, len(times), rng.uniform(0.3, 0.95)) @ np.array([1, 0.6j])
+    steps *= 1 + unrest * sway(rng, len(times)) @ np.array([1, 0.6j])
     position = (steps * np.gradient(times)).cumsum()
     position = (position - position[np.abs(times).argmin()]) * zoom
     return similarity(np.stack([position.real, position.imag], 1), angle, zoom)

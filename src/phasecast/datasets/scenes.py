@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from phasecast.datasets.damage import as_bytes, compress_clip, photograph
 from phasecast.datasets.paths import camera_path, clock, wander
-from phasecast.datasets.sprites import FINE, Sprite, crowd, overlay
+from phasecast.datasets.sprites import FINE, crowd, overlay
 from phasecast.datasets.textures import ground, log_uniform, smooth_noise, texture
 
 
@@ -30,7 +30,7 @@ def generate_scene(
     camera = camera_path(rng, times, size / 256, rigid=rigid)
     sprites = []
     if rng.random() < (0.2 if rigid else 0.88):
-        sprites = [Sprite(picture, camera @ poses) for picture, poses in crowd(rng, times, size, photos)]
+        sprites = [sprite._replace(poses=camera @ sprite.poses) for sprite in crowd(rng, times, size, photos)]
     draw = ground if sprites and rng.random() < 0.55 else texture
     backdrop = draw(rng, 3 * size, 3 * size, photos).astype(np.float32) * float(
         rng.random() < 0.96 or not sprites
@@ -51,7 +51,7 @@ def generate_scene(
         )
         shifts[t] = _shift_at(offsets, camera[t : t + 2])
         for sprite in sprites:
-            _paint(canvas, shifts[t], offsets, sprite.picture, sprite.poses[t : t + 2])
+            _paint(canvas, shifts[t], offsets, sprite.at(t), sprite.poses[t : t + 2])
         cv2.resize(canvas, (size, size), pictures[t], interpolation=cv2.INTER_AREA)
     if not rigid and rng.random() < 0.1:
         _ripple(rng, pictures, shifts)

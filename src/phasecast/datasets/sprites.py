@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from phasecast.datasets.paths import heading, object_path, similarity
-from phasecast.datasets.textures import log_uniform, patches, texture
+from phasecast.datasets.textures import log_uniform, patches, smooth_noise, texture
 
 FINE = 2
 """Scenes are drawn this many times as large as their frames, and then shrunk."""
@@ -19,6 +19,17 @@ class Sprite(NamedTuple):
     """Shade times alpha, and alpha, at `FINE` pixels to a frame's pixel."""
     poses: np.ndarray
     """For each frame, the matrix from an offset to the picture's centre to one to the frame's."""
+    sheen: np.ndarray | None = None
+    """Two patterns of light that the surface passes through, as on paint, glass or cloth."""
+    pace: float = 0.0
+    """How quickly it does, in radians a frame."""
+
+    def at(self, t: int) -> np.ndarray:
+        """Return the picture as it looks in frame `t`."""
+        if self.sheen is None:
+            return self.picture
+        light = self.sheen @ np.array([np.cos(self.pace * t), np.sin(self.pace * t)], np.float32)
+        return np.dstack([self.picture[..., 0] + light * self.picture[..., 1], self.picture[..., 1]])
 
 
 def crowd(rng: Generator, times: np.ndarray, size: int, photos: Sequence[np.ndarray]) -> list[Sprite]:
@@ -26,8 +37,9 @@ def crowd(rng: Generator, times: np.ndarray, size: int, photos: Sequence[np.ndar
     unit = size / 192
     usual_length, usual_speed = log_uniform(rng, 12, 80) * unit, log_uniform(rng, 0.7, 11) * unit
     walkers, lanes, direction = rng.random() < 0.25, rng.random() < 0.5, rng.uniform(0, 7)
-    unrest, depth = log_uniform(rng, 0.01, 0.3), rng.choice([0, 1]) * rng.normal(0, 0.003) / unit
+    unrest, depth = log_uniform(rng, 0.005, 0.25), rng.choice([0, 1]) * rng.normal(0, 0.003) / unit
     shutter, shadow = rng.choice([0, 1]) * rng.uniform(0, 0.7), rng.normal(0, 0.15, 2) * rng.choice([0, 1])
+    shine, bending = rng.choice([0, 1, 1]) * log_uniform(rng, 4, 30), log_uniform(rng, 0.001, 0.015)
     sprites = []
     for _ in range(int(min(22, 1 + rng.uniform(0.5, 3) * size / usual_length))):
         length, speed = usual_length * log_uniform(rng, 0.5, 1.7), usual_speed * log_uniform(rng, 0.4, 1.6)
@@ -36,6 +48,9 @@ def crowd(rng: Generator, times: np.ndarray, size: int, photos: Sequence[np.ndar
         angle = direction + rng.normal(0, 0.1) if lanes else rng.uniform(0, 7)
         poses = object_path(rng, times, sign * speed * heading(angle), depth * sign * speed, unrest)
         poses = _placed(rng.uniform(-0.55, 0.55, 2) * size, 0) @ poses @ _placed(np.zeros(2), angle)
+        poses[:, :2, :2] @= np.eye(2) + np.tanh(times / 12)[:, None, None] * rng.normal(
+            0, 12 * bending, (2, 2)
+        ).clip(-0.3, 0.3)
         body = _body(rng, length * (0.5 if walkers else 1), length * rng.uniform(0.35, 0.9), photos)
         body = cv2.blur(body, (1 + int(shutter * speed * FINE), 1))
         if shadow.any():
@@ -43,7 +58,11 @@ def crowd(rng: Generator, times: np.ndarray, size: int, photos: Sequence[np.ndar
             sprites.append(Sprite(dark, _placed(shadow * length, 0) @ poses))
         if walkers:
             sprites += _limbs(rng, times, poses, length, speed, photos)
-        sprites.append(Sprite(body, poses))
+        grain = log_uniform(rng, 3, 16)
+        sheen = np.dstack([smooth_noise(rng, len(body), body.shape[1], grain) for _ in range(2)]) * float(
+            shine
+        )
+        sprites.append(Sprite(body, poses, sheen, min(1.2, log_uniform(rng, 0.02, 0.2) * speed)))
     return sprites
 
 

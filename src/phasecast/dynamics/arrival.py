@@ -22,8 +22,8 @@ _SHARPENING = 0.3  # how far a sure forecast may raise the finest band, to win b
 class Arrival(NamedTuple):
     shift: Vectors
     """How far the content of each cell will have come."""
-    background: Float[Tensor, "batch 4 rows columns"]
-    """The log odds of showing the background: a constant, and factors on three masks of pixels."""
+    background: Float[Tensor, "batch 2 rows columns"]
+    """The log odds of showing the background: a constant, and a factor on each pixel's unrest."""
     onset: Float[Tensor, "batch 1 1 1"]
     """The networks learn from whole steps. Within the first, what they add fades in by this share."""
     finest: Float[Tensor, "batch 1 rows columns"]
@@ -50,7 +50,7 @@ class ArrivalNetwork(nn.Module):
         self.cell = cell
         self.embed = Embed(2 * TRAITS + 3 * _MOVES + 5, width)
         self.body = nn.ModuleList(Conv(width, width, dilation=1 + layer) for layer in range(depth))
-        self.head = Head(width, [0.0] * _MOVES + [0.0, 0.0, -1.0, -1.0] + [-0.5, -1.0, -1.0, -1.0])
+        self.head = Head(width, [0.0] * _MOVES + [0.0, -1.0] + [-0.5, -1.0, -1.0, -1.0])
 
     def forward(self, course: Course, leads: Tensor) -> list[Arrival]:
         """Settle each row of a `lead_table`. They go through the network together, as one larger batch."""
@@ -70,7 +70,7 @@ class ArrivalNetwork(nn.Module):
         hidden = self.embed(torch.cat(inputs, 1)).relu()
         for layer in self.body:
             hidden = hidden + layer(hidden).relu_()
-        gates, background, damping = self.head(hidden).split([_MOVES, 4, 4], 1)
+        gates, background, damping = self.head(hidden).split([_MOVES, 2, 4], 1)
         finest, coarser = (2 * damping).sigmoid_().split([1, 3], 1)
         finest = (finest * (1 + _SHARPENING) - _SHARPENING) * onset
         fields = (shift + combine(gates, moves)[:, 0], 2 * background, onset, finest, coarser)

@@ -9,15 +9,17 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from phasecast.dynamics.history import RECENT, History
+from phasecast.dynamics.rhythm import LAGS
 from phasecast.dynamics.splat import normalised, weighted
 from phasecast.layers import Conv, Embed, Head, Vectors, combine, describe, squared_length, typical
-from phasecast.resampling import enlarge, pad_to_multiple, shrink, smooth
+from phasecast.resampling import enlarge, shrink, smooth
 
 TRAITS = 6
 _ORDERS = 3  # an offset, a velocity and an acceleration
-_HINTS = RECENT + 2  # toward the whole frame's velocity, each past velocity, their mean, and rest
+_HINTS = RECENT + 3  # the rhythm's; toward the whole frame's velocity, each past one, their mean, and rest
 _POOLED = 3  # toward the near and the wide neighbourhood, and the wide one's own trend
-_MAPS = 4  # match statistics for each pixel
+_MAPS = 4  # match statistics for each cell
+_RHYTHM_GAIN = 3.0  # so that a gate of the usual size can follow the rhythm in full
 _COASTING = 8.0  # steps after which an acceleration has half died away
 
 
@@ -28,17 +30,25 @@ class Course(NamedTuple):
     """The logarithm of its weight where cells meet."""
     traits: Float[Tensor, "batch traits rows columns"]
     """A learned summary of how predictable it is, which travels with it."""
-    moving: Float[Tensor, "batch 1 height width"]
-    """The log odds, pixel by pixel, that it is in motion."""
     refresh: Float[Tensor, "batch 1 rows columns"]
     """How far what stands still here should overwrite the remembered background, from 0 to 1."""
 
     @classmethod
-    def at_rest(cls, cells: Tensor, pixels: Tensor) -> Self:
-        """Return the course of a still scene, on the grids of two single planes."""
-        zero = torch.zeros_like(cells)
-        terms = zero[:, None].expand(-1, _ORDERS, 2, -1, -1)
-        return cls(terms, zero, zero.expand(-1, TRAITS, -1, -1), torch.zeros_like(pixels), zero)
+    def at_rest(cls, like: Tensor) -> Self:
+        """Return the course of a still scene, on the grid of a single plane."""
+        zero = torch.zeros_like(like)
+        return cls(zero[:, None].expand(-1, _ORDERS, 2, -1, -1), zero, zero.expand(-1, TRAITS, -1, -1), zero)
+
+    @property
+    def moving(self) -> Float[Tensor, "batch 1 rows columns"]:
+        """The log odds that each cell is in motion: its first trait."""
+        return 3 * self.traits[:, :1]
+
+    @property
+    def next_step(self) -> Vectors:
+        """How far each cell will have gone after one step."""
+        (offset, velocity, acceleration), (first, _, third) = self.terms.unbind(1), term_factors(1)
+        return torch.add(velocity, offset, alpha=first).add_(acceleration, alpha=third)
 
 
 def term_factors(lead: float) -> list[float]:
@@ -52,10 +62,9 @@ class Carrier(nn.Module):
     Until it is trained, each cell keeps its velocity.
     """
 
-    def __init__(self, *, cell: int, features: int, width: int, wide: int, levels: int) -> None:
+    def __init__(self, *, features: int, width: int, wide: int, levels: int) -> None:
         super().__init__()
-        self.cell = cell
-        self.embed = Embed(4 * _HINTS + 5 + _MAPS * cell**2, width)
+        self.embed = Embed(4 * _HINTS + _MAPS + LAGS + 7, width)
         self.recall = Conv(features, width, 1)
         self.merged = Conv(width, width)
         self.down = nn.ModuleList(
@@ -63,29 +72,27 @@ class Carrier(nn.Module):
         )
         self.across = nn.ModuleList(Conv(wide, wide) for _ in range(levels - 1))
         self.to_fine = Conv(wide, width, 1)
-        self._outputs = [_ORDERS * (_HINTS + _POOLED), 3, TRAITS, _MAPS, cell**2]
+        self._outputs = [_ORDERS * (_HINTS + _POOLED), 3, TRAITS]
         self.head = Head(width, [0.0] * sum(self._outputs))
 
     def forward(self, history: History, maps: Tensor, features: Tensor, detail: float) -> Course:
-        """Read the history, the match statistics of each pixel and the refiner's features.
+        """Read the history, the match statistics of each cell and the refiner's features.
 
         `detail` says how much finer the frame is than the pixels that motion is measured on.
         """
         velocity = history.velocities[:, 0]
         newest, past = history.velocities.split([1, RECENT], 1)
-        hints = torch.cat([typical(newest).expand_as(newest), past, torch.zeros_like(newest)], 1) - newest
-        pixels = F.pixel_unshuffle(pad_to_multiple(maps, self.cell), self.cell)
-        inputs = torch.cat([_statistics(history, hints.detach(), detail), pixels], 1)
+        toward = torch.cat([typical(newest).expand_as(newest), past, torch.zeros_like(newest)], 1) - newest
+        hints = torch.cat([_RHYTHM_GAIN * history.rhythm.lean(toward[:, 1:RECENT]), toward], 1)
+        inputs = torch.cat([*_statistics(history, hints.detach(), detail), maps], 1)
         outputs = self.head(self._u_net((self.embed(inputs) + self.recall(features)).relu_()))
-        gates, scores, traits, slopes, moving = outputs.split(self._outputs, 1)
+        gates, scores, traits = outputs.split(self._outputs, 1)
         trust, nearness, refresh = scores.split(1, 1)
 
         vectors = torch.cat([hints, _pooled(velocity, hints[:, -2], _bounded(trust).exp())], 1)
         offset, correction, acceleration = (0.3 * combine(gates, vectors)).unbind(1)
-        moving = moving + (slopes[:, :, None] * pixels.unflatten(1, (_MAPS, -1))).sum(1)
-        moving = F.pixel_shuffle(moving, self.cell)[..., : maps.shape[2], : maps.shape[3]]
         terms = torch.stack([offset, velocity + correction, acceleration], 1)
-        return Course(terms, _bounded(nearness), traits, moving, refresh.sigmoid())
+        return Course(terms, _bounded(nearness), traits, refresh.sigmoid())
 
     def _u_net(self, fine: Tensor) -> Tensor:
         levels = [fine]
@@ -98,11 +105,15 @@ class Carrier(nn.Module):
         return fine + self.merged(fine).relu_()
 
 
-def _statistics(history: History, hints: Tensor, detail: float) -> Tensor:
+def _statistics(history: History, hints: Tensor, detail: float) -> list[Tensor]:
     heading = hints[:, -1:]
     along = ((hints * heading).sum(2) / (squared_length(heading)[:, 0] + 0.05)).clamp(-2, 2)
-    age = history.age.expand_as(along[:, :1])
-    return torch.cat([describe(hints), 2 * along, history.surprise, age, torch.full_like(age, detail)], 1)
+    overall = F.pad(
+        torch.cat([history.rhythm.summary()[..., None, None], history.age], 1),
+        (0, 0, 0, 0, 0, 1),
+        value=detail,
+    )
+    return [describe(hints), 2 * along, history.surprise, overall.expand(-1, -1, *along.shape[2:])]
 
 
 def _pooled(velocity: Vectors, trend: Vectors, trust: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """From a pair of frames to the shift of each cell."""
 
-from phasecast.motion.cells import CELL, agreement, inside
-from phasecast.motion.measure import Measurement, MotionPyramid
+from phasecast.motion.cells import CELL, QUIET, agreement, inside
+from phasecast.motion.measure import MotionPyramid
 
-__all__ = ["CELL", "Measurement", "MotionPyramid", "agreement", "inside"]
+__all__ = ["CELL", "QUIET", "MotionPyramid", "agreement", "inside"]

@@ -49,11 +49,11 @@ def phase_statistics(
 
 def slope_fits(
     earlier: Grey, later: Grey, shift: Shift
-) -> tuple[Float[Tensor, "batch 2 2 rows columns"], Tensor]:
+) -> tuple[Float[Tensor, "batch 2 2 rows columns"], Tensor, Tensor]:
     """Fit a phase slope through all frequencies at once, over a near and over a wide neighbourhood.
 
     For a small shift, Parseval's theorem turns that fit into least squares on the gradients (Lucas and
-    Kanade 1981). Return the two corrections to `shift`, and statistics of the fit.
+    Kanade 1981). Return the two corrections to `shift`, statistics of the fit, and the squared difference.
     """
     mean = F.pad(earlier + later, (1, 1, 1, 1), mode="replicate").mul_(0.25)
     dx, dy = mean[..., 1:-1, 2:] - mean[..., 1:-1, :-2], mean[..., 2:, 1:-1] - mean[..., :-2, 1:-1]
@@ -67,7 +67,7 @@ def slope_fits(
     energy = diagonal.sum(1, keepdim=True)
     shape = torch.cat([diagonal, cross], 1) / (energy + QUIET)
     statistics = torch.cat([shape, seen, compress(torch.cat([energy, residual], 1), QUIET)], 1)
-    return _solve(torch.stack([near, wide], 1), shift[:, None]), statistics
+    return _solve(torch.stack([near, wide], 1), shift[:, None]), statistics, residual
 
 
 def inside(shift: Shift, cell: int, size: tuple[int, ...]) -> Float[Tensor, "batch 1 rows columns"]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import torch
+from jaxtyping import Float
 from torch import Tensor, nn
 
 from phasecast.layers import Conv, Embed, Head, combine, compress, describe, typical
@@ -27,8 +28,10 @@ class Refined(NamedTuple):
     shift: Shift
     features: Tensor
     """The network's hidden features."""
-    aligned: Grey
-    """The earlier frame, moved by the shift as it was before the correction."""
+    change: Grey
+    """The squared difference between the two frames."""
+    errors: Float[Tensor, "batch 2 rows columns"]
+    """Its mean in each cell, and the same once the frames are aligned by the shift before its correction."""
 
 
 class Refiner(nn.Module):
@@ -47,18 +50,22 @@ class Refiner(nn.Module):
         """Correct `shift`. In the clips that are `lost`, the prior comes from a search, not the past."""
         earlier, later = pair.split(1, 1)
         aligned = warp(earlier, shift[:, None], CELL, cubic=True)[:, 0]
-        fits, statistics = slope_fits(aligned, later, shift)
+        fits, statistics, residual = slope_fits(aligned, later, shift)
         common = typical(shift + fits[:, 1]).expand_as(shift)
         others = torch.stack([smooth(shift), common, prior, torch.zeros_like(shift)], 1) - shift[:, None]
         moves = torch.cat([fits.clamp(-4, 4), _warp_bias(shift)[:, None], others], 1)
-        unmoved = compress(shrink((later - earlier).square(), CELL), QUIET)
+        change = (later - earlier).square()
+        errors = torch.cat([shrink(change, CELL), residual], 1)
+        unmoved = compress(errors[:, :1], QUIET)
         searching = torch.zeros_like(unmoved) if lost is None else lost.expand_as(unmoved).float()
         phases = phase_statistics(aligned, later, self.kernels)
         hidden = self.embed(torch.cat([phases, describe(moves), statistics, unmoved, searching], 1)).relu()
         for layer in self.body:
             hidden = hidden + layer(hidden).relu_()
         gates, nudge = self.head(hidden).split([_MOVES, 2], 1)
-        return Refined(torch.add(shift + combine(gates, moves)[:, 0], nudge, alpha=0.2), hidden, aligned)
+        return Refined(
+            torch.add(shift + combine(gates, moves)[:, 0], nudge, alpha=0.2), hidden, change, errors
+        )
 
 
 def _warp_bias(shift: Shift) -> Shift:

@@ -25,11 +25,11 @@ from phasecast.training.run import Files, Point, Run
 from phasecast.training.team import Team, joined
 
 _STREAMS = 4  # batches that a step watches in turn, so that successive updates see different clips
-_VALIDATION_BATCHES = 16
-_VALIDATIONS = 12  # in a run, besides the one before it
+_VALIDATION_BATCHES = 30
+_VALIDATIONS = 10  # in a run, besides the one before it
 _SNAPSHOT_SECONDS = 20.0
 _DECIBELS = 10 / math.log(10)
-_RATE_FROM_SCRATCH, _RATE_FROM_WEIGHTS = 3e-3, 6e-4
+_RATE_FROM_SCRATCH, _RATE_FROM_WEIGHTS = 2e-3, 6e-4
 
 
 class Progress(NamedTuple):

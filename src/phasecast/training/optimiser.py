@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 _WARM_UP = 0.02  # of the budget
-_DECAY = 0.6  # of the budget, at its end, over which the rate falls to nothing
+_DECAY = 0.7  # of the budget, at its end, over which the rate falls to nothing
 _LONGEST_GRADIENT = 1.0
 
 

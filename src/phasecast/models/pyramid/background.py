@@ -5,40 +5,50 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from phasecast.resampling import enlarge
+from phasecast.dynamics import Course
+from phasecast.layers import compress
+from phasecast.models.pyramid.views import Views
+from phasecast.motion import CELL, QUIET
+from phasecast.resampling import enlarge, shrink
 
 _FIRST_SUPPORT = 0.05  # of a first frame, which may hold moving objects
 _MOST_SUPPORT = 3.0  # in frames; more averages out more noise, and takes longer to accept a change
 _FADING = 0.97  # of the support, each frame; higher remembers longer behind a slow object
+_UNREST_RATE = 0.4  # lower tells a caption from its surroundings better, and is slower to see an object pass
 
 
 class Background(NamedTuple):
     picture: Tensor
     """At the frame's own size."""
     grey: Tensor
-    """The same at the size that motion is measured on."""
+    """The same at the working size."""
     support: Tensor
-    """How many still frames each pixel of `grey` rests on."""
+    """How many still frames each cell rests on."""
+    unrest: Tensor
+    """How much each pixel of `grey` has changed lately. It picks out what is thinner than a cell."""
 
     @classmethod
-    def of(cls, picture: Tensor, grey: Tensor) -> Self:
-        return cls(picture, grey, torch.full_like(grey, _FIRST_SUPPORT))
+    def of(cls, views: Views) -> Self:
+        unrest = torch.zeros_like(views.grey)
+        return cls(views.picture, views.grey, shrink(unrest, CELL) + _FIRST_SUPPORT, unrest)
 
     @property
     def known(self) -> Tensor:
         """From 0 where the background was never seen toward 1."""
         return self.support / (self.support + 0.5)
 
-    def updated(
-        self, picture: Tensor, grey: Tensor, still: Tensor, refresh: Tensor, afresh: Tensor, scale: int
-    ) -> Self:
-        """Average in a frame by the probability that each pixel is still; where `afresh`, keep it alone."""
-        weight = still.square().square()
+    def updated(self, views: Views, change: Tensor, course: Course, afresh: Tensor) -> Self:
+        """Average in a frame by the probability that each cell is still; where `afresh`, keep it alone.
+
+        `change` is the squared difference from the frame before, at unit variance.
+        """
+        weight = (-course.moving).sigmoid().square().square()
         support = torch.add(weight, self.support, alpha=_FADING).add_(1e-4)
-        share = torch.lerp(weight / support, torch.ones_like(weight), weight * refresh)
-        share = torch.maximum(share, afresh)
+        share = torch.lerp(weight / support, torch.ones_like(weight), weight * course.refresh)
+        share = share.masked_fill(afresh, 1)
         return type(self)(
-            torch.lerp(self.picture, picture, enlarge(share, scale, picture.shape)),
-            torch.lerp(self.grey, grey, share),
-            torch.lerp(support.clamp(max=_MOST_SUPPORT), torch.full_like(afresh, _FIRST_SUPPORT), afresh),
+            torch.lerp(self.picture, views.picture, enlarge(share, CELL * views.scale, views.picture.shape)),
+            torch.lerp(self.grey, views.grey, enlarge(share, CELL, views.grey.shape)),
+            support.clamp(max=_MOST_SUPPORT).masked_fill_(afresh, _FIRST_SUPPORT),
+            torch.lerp(self.unrest, compress(change, 4 * QUIET), _UNREST_RATE) * ~afresh,
         )

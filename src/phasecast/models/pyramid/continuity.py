@@ -1,6 +1,6 @@
 """Tell an ordinary next frame from a repeated one, a frozen picture and a cut."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from jaxtyping import Bool, Float
@@ -40,14 +40,14 @@ class Continuity(NamedTuple):
         zero = like.new_zeros(len(like), 1, 1, 1)
         return cls(zero, zero, zero + _FIRST_MISMATCH, zero != 0, zero == 0)
 
-    def judged(self, differences: Float[Tensor, "batch 2 height width"], unit: PerClip) -> Self:
-        """Judge a frame by how it differs from the last: as that was, and once it is moved into line.
+    def judged(self, pair: Tensor, errors: Float[Tensor, "batch 2 rows columns"], unit: PerClip) -> Self:
+        """Judge a pair of frames by their squared difference: as they are, and once they are aligned.
 
-        The differences are in standard deviations of the frames, and `unit` turns those into values a step.
+        The pair has unit variance, and `unit` turns its differences into the frames' own values a step.
         """
-        before, after = differences.square().mean((2, 3), keepdim=True).split(1, 1)
+        before, after = errors.mean((2, 3), keepdim=True).split(1, 1)
         change = before.sqrt() * unit
-        mismatch = after - differences[:, 1:].mean((2, 3), keepdim=True).square()  # a flash is no cut
+        mismatch = after - pair.mean((2, 3), keepdim=True).diff(dim=1).square()  # a flash is no cut
         unchanged = (change <= _REPEAT * self.usual) & (after >= _UNEXPLAINED * before)
         repeated = unchanged & ~(self.repeated | self.afresh)
         cut = mismatch > (_CUT_JUMP * self.mismatch).clamp(min=_CUT)
@@ -60,3 +60,10 @@ class Continuity(NamedTuple):
             repeated,
             afresh,
         )
+
+    def settled(self, new: Any, old: Any) -> Any:
+        """Of tensors or named tuples of them, keep the old through a repeat, and give zeros afresh."""
+        if isinstance(new, tuple):
+            return type(new)(*[self.settled(*parts) for parts in zip(new, old, strict=True)])
+        shape = (-1,) + (1,) * (new.ndim - 1)
+        return torch.where(self.repeated.view(shape), old, new).masked_fill_(self.afresh.view(shape), 0)

@@ -3,27 +3,23 @@
 import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Self, TypeVar
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from phasecast.dynamics import Arrival, ArrivalNetwork, Carrier, Course, History, expected_shift, lead_table
+from phasecast.dynamics import Arrival, ArrivalNetwork, Carrier, expected_shift, lead_table
 from phasecast.layers import compress
 from phasecast.models.protocol import Frame, MotionField, Trainable
-from phasecast.models.pyramid.background import Background
-from phasecast.models.pyramid.continuity import Continuity, possible
+from phasecast.models.pyramid.continuity import possible
 from phasecast.models.pyramid.guidance import motion_loss
 from phasecast.models.pyramid.settings import PyramidSettings
 from phasecast.models.pyramid.state import PyramidState
 from phasecast.models.pyramid.synthesis import Synthesis
-from phasecast.motion import CELL, MotionPyramid, agreement, inside
-from phasecast.motion.cells import QUIET
-from phasecast.resampling import enlarge, shrink, to_planes
+from phasecast.models.pyramid.views import Views, standardised
+from phasecast.motion import CELL, QUIET, MotionPyramid, agreement, inside
+from phasecast.resampling import enlarge, shrink
 
-Record = TypeVar("Record", History, Course)
-
-_PIXELS = (1, 2, 3)
 _CELLS_AT_ONCE = 40_000  # over all leads that are settled together; more saves calls, and spills the cache
 _CROP_CELLS = 32  # a side of a training crop; about what the networks see round a cell
 
@@ -47,7 +43,6 @@ class PhasePyramid(Trainable[PyramidState]):
             depth=settings.refiner_depth,
         )
         self.carrier = Carrier(
-            cell=CELL,
             features=settings.refiner_width,
             width=settings.carrier_width,
             wide=settings.carrier_wide,
@@ -64,30 +59,24 @@ class PhasePyramid(Trainable[PyramidState]):
 
     def advance(self, state: PyramidState, frame: Frame, elapsed: float) -> PyramidState:
         """Take in any frame but the first."""
-        picture, small, grey = _views(frame, state.scale)
-        planes, contrast = _normalised(state.grey, grey, state.background.grey)
-        earlier, later, remembered = planes.split(1, 1)
-        prior = expected_shift(state.history.velocities[:, 0] * elapsed, state.course.nearness.exp(), CELL)
+        views = Views.of(frame, state.views.scale)
+        pair, contrast = standardised(state.views.grey, views.grey)
+        prior = expected_shift(state.course.next_step * elapsed, state.course.nearness.exp(), CELL)
         lost = state.continuity.afresh if possible(state.continuity.afresh) else None
-        shift, searched, features, aligned = self.measure(planes[:, :2], prior, lost)
+        (shift, features, change, errors), searched = self.measure(pair, prior, lost)
+        continuity = state.continuity.judged(pair.detach(), errors.detach(), contrast / elapsed)
 
-        differences = torch.cat([earlier, aligned, remembered], 1).sub_(later)
-        maps = torch.cat([compress(differences.square(), 4 * QUIET), state.background.known], 1)
-        continuity = state.continuity.judged(differences[:, :2].detach(), contrast / elapsed)
-
-        history = state.history.extended(shift / elapsed, shift / CELL, shrink(maps[:, 1:2], CELL))
-        course = self.carrier(history, maps, features, math.log2(state.scale))
-        history = _settled(history, state.history, continuity)
-        course = _settled(course, state.course, continuity)
-
-        refresh = enlarge(course.refresh, CELL, grey.shape)
-        background = state.background.updated(
-            picture, grey, (-course.moving).sigmoid(), refresh, continuity.afresh.float(), state.scale
-        )
-        pair = (earlier, later)
-        return PyramidState(
-            state.scale, frame, small, grey, pair, shift, searched, history, course, background, continuity
-        )
+        strange = shrink(((state.background.grey - views.grey) / contrast).clamp_(-1e3, 1e3).square(), CELL)
+        maps = torch.cat([compress(torch.cat([errors, strange], 1), QUIET), state.background.known], 1)
+        history = state.history.extended(shift / elapsed, shift / CELL, maps[:, :1], maps[:, 1:2])
+        course = self.carrier(history, maps, features, math.log2(views.scale))
+        if possible(continuity.repeated | continuity.afresh):
+            history, course = (
+                continuity.settled(history, state.history),
+                continuity.settled(course, state.course),
+            )
+        background = state.background.updated(views, change, course, continuity.afresh)
+        return PyramidState(views, pair, shift, searched, history, course, background, continuity)
 
     def predict(self, state: PyramidState, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
         synthesis = Synthesis(state)
@@ -96,12 +85,12 @@ class PhasePyramid(Trainable[PyramidState]):
 
     def valid(self, state: PyramidState, leads: Sequence[float]) -> Iterator[Tensor]:
         for arrival in self._arrivals(state, leads):
-            shift = _on_pixels(arrival.shift * state.scale, state)
+            shift = _on_pixels(arrival.shift * state.views.scale, state)
             yield inside(shift, 1, shift.shape) >= 0.5
 
     def motion(self, state: PyramidState) -> MotionField:
-        shift = state.history.velocities[:, 0] * state.scale
-        confidence = agreement(*state.pair, state.shift)
+        shift = state.history.velocities[:, 0] * state.views.scale
+        confidence = agreement(*state.pair.split(1, 1), state.shift)
         return MotionField(_on_pixels(shift, state), _on_pixels(confidence, state))
 
     def compiled(self, backend: str = "inductor") -> Self:
@@ -117,64 +106,16 @@ class PhasePyramid(Trainable[PyramidState]):
         return (_CROP_CELLS if scale <= 2 else _CROP_CELLS * 3 // 4) * CELL * scale
 
     def begin(self, frame: Frame, size: tuple[int, ...]) -> PyramidState:
-        scale = self.settings.scale(size)
-        picture, small, grey = _views(frame, scale)
-        cells = shrink(grey.detach(), CELL)
-        blank = torch.zeros_like(grey)
-        history, course = History.empty(cells), Course.at_rest(cells, grey)
-        background, continuity = Background.of(picture, grey), Continuity.first(grey)
-        return PyramidState(
-            scale,
-            frame,
-            small,
-            grey,
-            (blank, blank),
-            history.velocities[:, 0],
-            [],
-            history,
-            course,
-            background,
-            continuity,
-        )
+        return PyramidState.first(Views.of(frame, self.settings.scale(size)))
 
     def guidance(self, state: PyramidState, shift: Tensor) -> Tensor:
         return motion_loss(state, shift)
 
     def _arrivals(self, state: PyramidState, leads: Sequence[float]) -> Iterator[Arrival]:
         at_once = max(1, _CELLS_AT_ONCE // state.course.nearness.numel())
-        for table in lead_table(leads, state.frame.device).split(at_once):
+        for table in lead_table(leads, state.views.frame.device).split(at_once):
             yield from self._settle(self.arrival, state.course, table)
 
 
-def _views(frame: Frame, scale: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the frame as float planes, those at the working size, and their mean."""
-    picture = to_planes(frame)
-    small = shrink(picture, scale)
-    return picture, small, small.mean(1, keepdim=True)
-
-
-def _normalised(earlier: Tensor, later: Tensor, remembered: Tensor) -> tuple[Tensor, Tensor]:
-    """Scale three pictures alike, so that the first two have unit variance; also return the divisor."""
-    planes = torch.cat([earlier, later, remembered], 1)
-    mean = planes[:, :2].detach().mean(_PIXELS, keepdim=True)
-    planes = planes - mean
-    peak = planes[:, :2].detach().abs().amax(_PIXELS, keepdim=True) + 1e-35  # or squares could overflow
-    spread = (planes[:, :2].detach() / peak).square_().mean(_PIXELS, keepdim=True).sqrt() * peak
-    contrast = spread + 1e-6 * mean.abs() + 1e-35
-    return (planes * contrast.reciprocal()).clamp_(-1e3, 1e3), contrast
-
-
-def _settled(new: Record, old: Record, continuity: Continuity) -> Record:
-    """Keep the old record through a repeated frame, and clear it where the clip starts afresh."""
-    if not possible(continuity.repeated | continuity.afresh):
-        return new
-    keep, take = continuity.repeated.float(), (~(continuity.repeated | continuity.afresh)).float()
-    parts = []
-    for fresh, stale in zip(new, old, strict=True):
-        shape = (-1,) + (1,) * (fresh.ndim - 1)
-        parts.append(torch.addcmul(fresh * take.view(shape), stale, keep.view(shape)))
-    return type(new)(*parts)
-
-
 def _on_pixels(cells: Tensor, state: PyramidState) -> Tensor:
-    return enlarge(cells, CELL * state.scale, state.frame.shape)
+    return enlarge(cells, CELL * state.views.scale, state.views.frame.shape)

@@ -2,9 +2,11 @@
 
 from dataclasses import asdict, dataclass
 
-SMALL_FRAME, LARGE_FRAME = 128_000, 600_000
-"""In pixels: 352 x 288 is small, 960 x 540 is medium and 1280 x 720 is large."""
-_WIDEST, _MOST = 256, 8  # keep a damaged checkpoint from asking for a huge network
+SMALL_FRAME = 128_000
+"""The most pixels of a small frame, such as 352 x 288."""
+# These keep a damaged checkpoint from asking for a huge network.
+_LIMITS = {"width": 256, "wide": 256, "kilopixels": 100_000}
+_OTHER_LIMIT = 8
 
 
 @dataclass(frozen=True)
@@ -12,22 +14,24 @@ class PyramidSettings:
     small_scale: int = 1
     """The factor by which a small frame is shrunk to the working size, where motion is measured."""
     medium_scale: int = 2
-    large_scale: int = 2
+    large_scale: int = 3
+    large_kilopixels: int = 1500
+    """The size past which a frame is large."""
     levels: int = 3
     """Of the search on a first pair of frames."""
     refiner_width: int = 32
-    refiner_depth: int = 2
+    refiner_depth: int = 1
     carrier_width: int = 32
-    carrier_wide: int = 48
+    carrier_wide: int = 32
     """The carrier's width below its finest level."""
     carrier_levels: int = 3
     arrival_width: int = 16
-    arrival_depth: int = 2
+    arrival_depth: int = 1
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
             least = 2 if name == "carrier_levels" else 1
-            most = _WIDEST if name.endswith(("width", "wide")) else _MOST
+            most = _LIMITS.get(name.split("_")[-1], _OTHER_LIMIT)
             if not isinstance(value, int) or not least <= value <= most:
                 raise ValueError(f"{name}={value!r} is not a whole number from {least} to {most}")
 
@@ -36,7 +40,7 @@ class PyramidSettings:
         pixels = size[-2] * size[-1]
         if pixels <= SMALL_FRAME:
             return self.small_scale
-        return self.medium_scale if pixels <= LARGE_FRAME else self.large_scale
+        return self.medium_scale if pixels <= 1000 * self.large_kilopixels else self.large_scale
 
 
 BUDGETS = {
@@ -45,9 +49,7 @@ BUDGETS = {
         small_scale=2,
         medium_scale=3,
         large_scale=4,
-        refiner_depth=1,
-        carrier_wide=32,
+        large_kilopixels=600,
         carrier_levels=2,
-        arrival_depth=1,
     ),
 }

@@ -1,24 +1,21 @@
 """All that the pyramid keeps from one frame to the next."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import torch
 from torch import Tensor
 
 from phasecast.dynamics import Course, History
 from phasecast.models.pyramid.background import Background
 from phasecast.models.pyramid.continuity import Continuity
+from phasecast.models.pyramid.views import Views
 
 
 class PyramidState(NamedTuple):
-    scale: int
-    """The factor between the frame and the working size that motion is measured on."""
-    frame: Tensor
-    small: Tensor
-    """The frame at the working size."""
-    grey: Tensor
-    """Its mean over channels."""
-    pair: tuple[Tensor, Tensor]
-    """The same for the frame before and the newest, at unit variance."""
+    views: Views
+    """The newest frame."""
+    pair: Tensor
+    """The frame before and the newest, grey, at the working size and at unit variance."""
     shift: Tensor
     """What was measured between those two."""
     searched: list[Tensor]
@@ -27,3 +24,12 @@ class PyramidState(NamedTuple):
     course: Course
     background: Background
     continuity: Continuity
+
+    @classmethod
+    def first(cls, views: Views) -> Self:
+        background = Background.of(views)
+        history, course = History.empty(background.support), Course.at_rest(background.support)
+        blank = torch.zeros_like(views.grey).repeat(1, 2, 1, 1)
+        return cls(
+            views, blank, history.velocities[:, 0], [], history, course, background, Continuity.first(blank)
+        )

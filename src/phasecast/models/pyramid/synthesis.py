@@ -17,28 +17,28 @@ class Synthesis:
     """The sources that all lead times share: the newest frame, sharp and soft, and the background."""
 
     def __init__(self, state: PyramidState) -> None:
-        self._state = state
-        self._moving = state.course.moving.sigmoid()
-        self._known = state.background.known
-        self._afresh = state.continuity.afresh.float()
-        self._sharp = SharpSource(state.frame)
-        self._soft = interleave(torch.cat([state.small, self._moving], 1))
+        views = state.views
+        self._scale, self._background, self._afresh = (
+            views.scale,
+            state.background,
+            state.continuity.afresh.float(),
+        )
+        self._sharp, self._soft = SharpSource(views.frame), interleave(views.small)
         self._range = (
-            None if state.frame.dtype == torch.uint8 else _range(state.frame, state.background.picture)
+            None if views.frame.dtype == torch.uint8 else _range(views.frame, state.background.picture)
         )
 
     def frame(self, arrival: Arrival, sharp: bool) -> Tensor:
-        scale, size = self._state.scale, self._state.frame.shape
-        soft, moved = warp(self._soft, arrival.shift[:, None], CELL)[:, 0].split([size[1], 1], 1)
+        scale, background, size = self._scale, self._background, self._background.picture.shape
         picture = self._sharp.warp(arrival.shift * scale, CELL * scale)
         if not sharp:
-            damped = enlarge(_damped(soft, arrival.coarser), scale, size)
-            picture = _mix(picture, damped, enlarge(arrival.finest, CELL * scale, size))
-        odds, *factors = enlarge(arrival.background, CELL, moved.shape).split(1, 1)
-        for factor, mask in zip(factors, (self._known, moved, self._moving), strict=True):
-            odds = odds.addcmul(factor, mask)
-        behind = torch.maximum(odds.sigmoid_() * arrival.onset, self._afresh)
-        picture = _mix(picture, self._state.background.picture, enlarge(behind, scale, size))
+            soft = _damped(warp(self._soft, arrival.shift[:, None], CELL)[:, 0], arrival.coarser)
+            picture = _mix(picture, enlarge(soft, scale, size), enlarge(arrival.finest, CELL * scale, size))
+        odds, factor = enlarge(arrival.background, CELL, background.unrest.shape).split(1, 1)
+        behind = torch.maximum(
+            odds.addcmul(factor, background.unrest).sigmoid_() * arrival.onset, self._afresh
+        )
+        picture = _mix(picture, background.picture, enlarge(behind, scale, size))
         return to_bytes(picture) if self._range is None else picture.clamp(*self._range)
 
 

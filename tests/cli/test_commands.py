@@ -79,7 +79,7 @@ def test_progress_shows_on_a_terminal(run, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     _, out, err = run("evaluate clip.npy --model persistence --horizon 1 --json")
-    assert "8/8" in err
+    assert "100%" in err
     assert json.loads(out)["forecasts"] == 6
 
 

@@ -13,7 +13,7 @@ def pair(velocity, **options):
 
 
 def test_the_slope_fit_gives_the_shift_that_remains():
-    fits, _ = slope_fits(*pair((0.3, -0.2), blur=3).split(1, 1), torch.zeros(1, 2, 16, 24))
+    fits, *_ = slope_fits(*pair((0.3, -0.2), blur=3).split(1, 1), torch.zeros(1, 2, 16, 24))
     torch.testing.assert_close(
         fits[0].flatten(2).median(2).values, torch.tensor([[0.3, -0.2]] * 2), atol=0.02, rtol=0
     )

@@ -30,6 +30,7 @@ def compress_clip(rng: Generator, frames: np.ndarray) -> np.ndarray:
     """Pass grey frames with even sides through H.264 or MPEG-4 at a random quality."""
     if rng.random() < 0.75:
         name, options = "libx264", {"crf": str(rng.integers(17, 34)), "preset": "veryfast"}
+        options["x264-params"] = "cpu-independent=1"  # or its output varies from run to run
     else:
         step = str(rng.integers(2, 10))
         name, options = "mpeg4", {"qmin": step, "qmax": step}

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from phasecast.dynamics import Course
@@ -42,7 +43,8 @@ class Background(NamedTuple):
 
         `change` is the squared difference from the frame before, at unit variance.
         """
-        weight = (-course.moving).sigmoid().square().square()
+        # A cell beside a moving one waits too, or its share would spill over the object's edge.
+        weight = (-F.max_pool2d(course.moving, 3, 1, 1)).sigmoid().square().square()
         support = torch.add(weight, self.support, alpha=_FADING).add_(1e-4)
         share = torch.lerp(weight / support, torch.ones_like(weight), weight * course.refresh)
         share = share.masked_fill(afresh, 1)

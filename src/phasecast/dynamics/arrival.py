@@ -15,6 +15,7 @@ from phasecast.resampling import smooth
 
 _MOVES = 3  # toward the cell's own travel, the neighbours and rest
 _BRAKE = 0.05  # on the move toward rest; shallow, so that a long, steady travel keeps its precision
+_UNCOVERED = 8.0  # log odds for a known background where nothing arrives; the network can overrule them
 _FARTHEST = 16.0  # steps; later leads are damped as this one is, apart from their longer travel
 _SHARPENING = 0.3  # how far a sure forecast may raise the finest band, to win back what interpolation blurs
 
@@ -52,8 +53,11 @@ class ArrivalNetwork(nn.Module):
         self.body = nn.ModuleList(Conv(width, width, dilation=1 + layer) for layer in range(depth))
         self.head = Head(width, [0.0] * _MOVES + [0.0, -1.0] + [-0.5, -1.0, -1.0, -1.0])
 
-    def forward(self, course: Course, leads: Tensor) -> list[Arrival]:
-        """Settle each row of a `lead_table`. They go through the network together, as one larger batch."""
+    def forward(self, course: Course, known: Tensor, leads: Tensor) -> list[Arrival]:
+        """Settle each row of a `lead_table`. They go through the network together, as one larger batch.
+
+        `known` says, from 0 to 1, how well the background has been seen at each cell.
+        """
         travel = (leads[:, None, :3, None, None, None] * course.terms).sum(2).flatten(0, 1)
         own = torch.cat([course.traits, course.nearness], 1).repeat(len(leads), 1, 1, 1)
         own_traits, nearness = own.split([TRAITS, 1], 1)
@@ -73,5 +77,8 @@ class ArrivalNetwork(nn.Module):
         gates, background, damping = self.head(hidden).split([_MOVES, 2, 4], 1)
         finest, coarser = (2 * damping).sigmoid_().split([1, 3], 1)
         finest = (finest * (1 + _SHARPENING) - _SHARPENING) * onset
-        fields = (shift + combine(gates, moves)[:, 0], 2 * background, onset, finest, coarser)
+        uncovered = (1 - 2 * landed[:, -1:].detach()).relu_() * known.square().repeat(len(leads), 1, 1, 1)
+        odds, factor = (2 * background).split(1, 1)
+        background = torch.cat([odds.add(uncovered, alpha=_UNCOVERED), factor * (1 - uncovered)], 1)
+        fields = (shift + combine(gates, moves)[:, 0], background, onset, finest, coarser)
         return [Arrival(*parts) for parts in zip(*(field.chunk(len(leads)) for field in fields), strict=True)]

@@ -45,7 +45,8 @@ class Background(NamedTuple):
         """
         # A cell beside a moving one waits too, or its share would spill over the object's edge.
         weight = (-F.max_pool2d(course.moving, 3, 1, 1)).sigmoid().square().square()
-        support = torch.add(weight, self.support, alpha=_FADING).add_(1e-4)
+        panning = course.moving.detach().sigmoid().mean((2, 3), keepdim=True) ** 4  # which outdates it all
+        support = torch.addcmul(weight, self.support, _FADING * (1 - panning)).add_(1e-4)
         share = torch.lerp(weight / support, torch.ones_like(weight), weight * course.refresh)
         share = share.masked_fill(afresh, 1)
         return type(self)(

@@ -114,7 +114,7 @@ class PhasePyramid(Trainable[PyramidState]):
     def _arrivals(self, state: PyramidState, leads: Sequence[float]) -> Iterator[Arrival]:
         at_once = max(1, _CELLS_AT_ONCE // state.course.nearness.numel())
         for table in lead_table(leads, state.views.frame.device).split(at_once):
-            yield from self._settle(self.arrival, state.course, table)
+            yield from self._settle(self.arrival, state.course, state.background.known, table)
 
 
 def _on_pixels(cells: Tensor, state: PyramidState) -> Tensor:

@@ -41,7 +41,7 @@ def main(clips: list[Path]) -> None:
         (
             "2. Propose",
             "always start from the prior",
-            score(patch.object(MotionPyramid, "propose", lambda _, half, prior: prior)),
+            score(patch.object(MotionPyramid, "propose", lambda _, half, prior, *more: prior)),
         ),
         ("3. Carry", "cells stay on the grid, at their last velocity; no background", score(_pinned())),
         ("4. Synthesise", "each lead drawn from the prediction before it", score(predict=_fed_back)),

@@ -113,6 +113,7 @@ def test_motion_lies_on_the_earlier_frames_grid(panned, glider, monkeypatch):
         ([np.zeros((32, 48)), np.zeros((32, 48), np.uint8)], "uint8.*float64"),
         ([[[1, 2], [3]]] * 2, "different lengths"),
         (np.zeros((2, 32, 48), complex), "complex128"),
+        (np.array([[[np.nan, -3.4e38]]] * 2, np.float32), r"-3.4e\+38.*NaN"),
         (np.array([[[0, 1e300]]] * 2), r"1e\+300"),
         (np.broadcast_to(np.uint8(0), (2, 100_000, 100_000)), "100000x100000 is over the limit"),
         ("clip.mp4", r"phasecast\.read"),

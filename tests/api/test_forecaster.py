@@ -39,7 +39,7 @@ def test_no_memory_is_shared_with_the_caller(panned, convert):
 
 def test_colour_bytes_reach_the_model_channels_last(panned, glider, monkeypatch):
     seen = []
-    monkeypatch.setattr(glider, "observe", lambda state, frame: seen.append(frame))
+    monkeypatch.setattr(glider, "observe", lambda state, frame, elapsed: seen.append(frame))
     fed(glider, panned([0]))
     assert (seen[0].dtype, seen[0].shape) == (torch.uint8, (1, 3, 40, 56))
     assert seen[0].is_contiguous(memory_format=torch.channels_last)
@@ -87,7 +87,9 @@ def test_gradients_reach_the_pixel_that_moved(glider, tensors):
 
 
 def test_gradients_may_start_in_mid_stream(glider, tensors, monkeypatch):
-    monkeypatch.setattr(glider, "observe", lambda state, frame: (frame * (state[0] if state else 1), None))
+    monkeypatch.setattr(
+        glider, "observe", lambda state, frame, elapsed: (frame * (state[0] if state else 1), None)
+    )
     monkeypatch.setattr(glider, "predict", lambda state, leads, sharp: [state[0]])
     later = tensors[1].clone().requires_grad_()
     predict([tensors[0], later], 1, model=glider).sum().backward()

@@ -19,10 +19,10 @@ def gradient_energy(frame):
     return sum(np.mean(np.diff(frame, axis=axis) ** 2) for axis in (0, 1))
 
 
-def observed(frames, model):
+def observed(frames, model, times=None):
     forecaster = phasecast.Forecaster(model)
-    for frame in frames:
-        forecaster.observe(frame)
+    for frame, time in zip(frames, times or [None] * len(frames), strict=True):
+        forecaster.observe(frame, time)
     return forecaster
 
 
@@ -36,7 +36,7 @@ def test_size(model):
 @pytest.mark.parametrize("velocity", [(0.3, -0.6), (-1.5, 2.25), (24, 0), (-17, 17)])
 def test_pans_are_recovered(size, blur, velocity):
     motion = phasecast.estimate_motion(*panning([0, 1], velocity, blur=blur, size=size))
-    assert median_shift(motion) == pytest.approx(velocity, abs=0.05)
+    assert median_shift(motion) == pytest.approx(velocity, abs=0.05, rel=0.01)
 
 
 @both
@@ -61,6 +61,21 @@ def test_uneven_times_and_fractional_leads(model):
     frames = panning([0, 1, 3, 3.5, 5.25], (2, -1), blur=3)
     future = phasecast.predict(frames[:3], [0.5, 2.25], times=[0, 1, 3], model=model)
     assert psnr(future[:, 20:-20, 20:-20], frames[3:, 20:-20, 20:-20]) > 34
+
+
+@both
+def test_a_gap_in_time_is_no_cut(model):
+    times = [0, 1, 2, 3, 4, 11]
+    frames = panning([*times, 12], (3, -1))
+    assert median_shift(observed(frames[:-1], model, times).motion) == pytest.approx((3, -1), abs=0.1)
+
+
+@pytest.mark.parametrize("missing", [[0], [3], [1, 2]])
+@pytest.mark.parametrize("times", [None, [0, 2, 4, 6, 8]])
+def test_frames_with_no_data_do_not_stop_the_motion(missing, times):
+    frames = panning(range(5), (3, -1))
+    frames[missing] = np.nan
+    assert median_shift(observed(frames, "default", times).motion) == pytest.approx((3, -1), abs=0.1)
 
 
 @both

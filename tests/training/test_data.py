@@ -19,9 +19,17 @@ def test_the_end_of_each_clip_is_held_out():
 
 
 def test_a_long_clip_is_kept_as_runs_from_all_through_it(monkeypatch):
-    monkeypatch.setattr(footage, "_MOST_PIXELS", 150 * 120)
+    monkeypatch.setattr(footage, "_MOST_BYTES", 150 * 120)
     runs = load_footage([numbered(250)]).training
     assert [(run[0, 0, 0], run[-1, 0, 0]) for run in runs] == [(0, 63), (161, 224)]
+
+
+def test_one_scale_serves_a_whole_clip_despite_a_hot_pixel_and_a_gap():
+    clip = np.tile(np.linspace(1000, 1100, 40), (30, 40, 1))
+    clip[0, 5, 5], clip[1:, 20:24, 30:34] = 65535, np.nan
+    (training,), (validation,) = load_footage([np.ma.masked_invalid(clip)])
+    for run in (training, validation):
+        assert run[2, 22] == pytest.approx(np.linspace(0, 255, 40), abs=12)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -12,7 +12,7 @@ from textures import as_bytes, panning
 import phasecast
 from phasecast import InputError
 from phasecast.cli import main
-from phasecast.models import load_model
+from phasecast.models import load_model, save_checkpoint
 from phasecast.training import loop
 
 CLIP = as_bytes(panning(range(26), (1, 0.5), size=(32, 40)))
@@ -83,6 +83,36 @@ def test_a_resumed_run_is_the_same_run(tiny, tmp_path, monkeypatch, mix):
     assert_same_weights(parts.checkpoint, whole.checkpoint)
 
 
+def stopped(**options):
+    with pytest.raises(KeyboardInterrupt):
+        phasecast.train(CLIP, steps=2, seed=np.int64(3), progress=interrupt_at(1), **options)
+    return lambda **changes: phasecast.train(CLIP, steps=2, seed=3, **options | changes)
+
+
+def test_resuming_restores_a_lost_checkpoint(tiny, tmp_path):
+    rerun = stopped(model=tiny, output=tmp_path / "out.safetensors", learning_rate=30)
+    (tmp_path / "out.safetensors").unlink()
+    result = rerun()
+    assert [point.step for point in result.curve] == [0, 1, 2]
+    assert_same_weights(result.checkpoint, tiny)
+
+
+def test_resuming_minds_whose_weights_it_finds(tiny, tmp_path):
+    output, other = tmp_path / "out.safetensors", load_model(tiny)
+    rerun = stopped(model=tiny, output=output)
+    other.arrival.head.bias += 1
+    save_checkpoint(other, output)
+    with pytest.raises(InputError, match="other starting weights"):
+        rerun(model=output)
+    with pytest.raises(InputError, match="not this run's"):
+        rerun()
+    torch.testing.assert_close(weights(output), other.state_dict())
+
+
+def test_a_run_that_replaces_its_own_start_resumes(tiny):
+    assert stopped(model=tiny, output=tiny, overwrite=True)().gain > 0
+
+
 def test_floats_with_gaps_train_too(tiny, tmp_path):
     clip = CLIP * 1e-6 + 300
     clip[:, :4, :4] = np.nan
@@ -93,6 +123,10 @@ def test_floats_with_gaps_train_too(tiny, tmp_path):
     ("options", "message"),
     [
         ({"clips": CLIP[:20]}, "20 frames"),
+        ({"clips": CLIP * np.nan}, "no data"),
+        ({"clips": torch.from_numpy(CLIP)}, "Tensor"),
+        ({"clips": [list(CLIP)]}, "list"),
+        ({"seed": 0.5}, "seed"),
         ({"clips": CLIP[0]}, "shape"),
         ({"clips": "missing.mp4"}, "missing.mp4"),
         ({"model": "persistence"}, "no weights"),

@@ -48,16 +48,17 @@ class _Past:
     layout: Layout
     units: Units
     track: Track
+    state: Any
     gaps: Tensor | None
     gradients: bool
     count: int
 
     def frames(self, leads: list[float], sharp: bool) -> Iterator[Tensor]:
-        for frame in self.predictor.predict(self.track.state, self.track.in_ticks(leads), sharp=sharp):
+        for frame in self.predictor.predict(self.state, self.track.in_ticks(leads), sharp=sharp):
             yield self.units.decode(frame if self.gaps is None else frame.masked_fill(self.gaps, math.nan))
 
     def valid(self, leads: list[float]) -> Iterator[Tensor]:
-        for mask in self.predictor.valid(self.track.state, self.track.in_ticks(leads)):
+        for mask in self.predictor.valid(self.state, self.track.in_ticks(leads)):
             yield self.cleared_in_gaps(mask)
 
     def cleared_in_gaps(self, field: Tensor) -> Tensor:
@@ -100,8 +101,12 @@ class Forecaster:
             values = layout.copy_in(frame)
             units = past.units if past else Units.fit(values)
             values, gaps = self._prepare(values, units)
-            track = (track.extend if track else Track.start)(self._predictor, values, clock)
-        self._past = _Past(self._predictor, layout, units, track, gaps, gradients, self._count + 1)
+            track = (track.extend if track else Track.start)(
+                self._predictor, None if _blank(gaps) else values, clock
+            )
+            # Until there is data, a forecast is all NaN; the blank frame only lends it a shape.
+            state = self._predictor.observe(None, values) if track.state is None else track.state
+        self._past = _Past(self._predictor, layout, units, track, state, gaps, gradients, self._count + 1)
 
     def predict(self, horizon: Horizon = 10) -> Array:
         """Return future frames, stacked along time, for a count of steps or a list of leads."""
@@ -125,7 +130,7 @@ class Forecaster:
         """The motion that led to the newest frame, on that frame's grid."""
         past = self._ready()
         with _mode(past.gradients):
-            shift, confidence = past.predictor.motion(past.track.state)
+            shift, confidence = past.predictor.motion(past.state)
             shift, confidence = shift * past.track.ticks_a_step, past.cleared_in_gaps(confidence)
         return Motion(past.layout.copy_field(shift), past.layout.copy_field(confidence)[..., 0])
 
@@ -167,6 +172,11 @@ class Forecaster:
         encoded = units.encode(values).to(self._device)
         gaps = find_gaps(encoded) if values.is_floating_point() else None
         return encoded if gaps is None else fill_gaps(encoded, gaps), gaps
+
+
+def _blank(gaps: Tensor | None) -> bool:
+    """Tell whether a frame is known to have no data at all. A device is not asked, or it would stall."""
+    return gaps is not None and gaps.is_cpu and bool(gaps.all())
 
 
 def _asks_for_gradients(frame: Array) -> bool:

@@ -1,6 +1,6 @@
 """A model's state, kept in step with a clock whose step is only learnt as frames arrive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from phasecast.api.timing import Clock, in_steps
@@ -15,29 +15,37 @@ FRAMES_KEPT = 8
 
 @dataclass(frozen=True)
 class Track:
-    """A model's `state`, and the `tick`: the duration that the model takes for one step."""
+    """A model's `state`, and the `tick`: the duration that the model takes for one step.
+
+    A frame with no data at all is `None`: time passes, and the model is not shown it.
+    """
 
     state: Any
     clock: Clock
     tick: float | None = None
-    recent: tuple[Frame, ...] = ()
+    recent: tuple[Frame | None, ...] = ()
+    unseen: float = 0.0
+    """The ticks from the last frame that had data to the newest."""
 
     @classmethod
-    def start(cls, predictor: Predictor, frame: Frame, clock: Clock) -> "Track":
-        return cls(predictor.observe(None, frame), clock, recent=() if clock.time is None else (frame,))
+    def start(cls, predictor: Predictor, frame: Frame | None, clock: Clock) -> "Track":
+        return cls(None, clock, recent=() if clock.time is None else (frame,))._shown(predictor, frame, 0.0)
 
-    def extend(self, predictor: Predictor, frame: Frame, clock: Clock) -> "Track":
+    def extend(self, predictor: Predictor, frame: Frame | None, clock: Clock) -> "Track":
         if clock.step is None:
-            return Track(predictor.observe(self.state, frame), clock)
+            return replace(self, clock=clock)._shown(predictor, frame, 1.0)
         recent = (*self.recent, frame)[-FRAMES_KEPT:]
-        tick = self.tick or clock.step
-        if 1 / MAX_DRIFT < clock.step / tick < MAX_DRIFT:
-            state, unseen = self.state, recent[-1:]
-        else:
-            state, unseen, tick = predictor.observe(None, recent[0]), recent[1:], clock.step
-        for later, spacing in zip(unseen, clock.spacings[-len(unseen) :], strict=True):
-            state = predictor.observe(state, later, in_steps(spacing, tick))
-        return Track(state, clock, tick, recent)
+        track, new, tick = self, recent[-1:], self.tick or clock.step
+        if not 1 / MAX_DRIFT < clock.step / tick < MAX_DRIFT:
+            track, new, tick = Track.start(predictor, recent[0], clock), recent[1:], clock.step
+        for later, spacing in zip(new, clock.spacings[-len(new) :], strict=True):
+            track = track._shown(predictor, later, in_steps(spacing, tick))
+        return replace(track, clock=clock, tick=tick, recent=recent)
+
+    def _shown(self, predictor: Predictor, frame: Frame | None, elapsed: float) -> "Track":
+        if frame is None:
+            return replace(self, unseen=self.unseen + elapsed)
+        return replace(self, state=predictor.observe(self.state, frame, self.unseen + elapsed), unseen=0.0)
 
     @property
     def ticks_a_step(self) -> float:

@@ -13,6 +13,9 @@ from phasecast.errors import InputError
 # means something (no rain, a black ground), at the cost of at most 6 of float32's 24 bits.
 FAR_FROM_ZERO = 64
 
+# Sums of larger values overflow float32. Values past it are nearly always a file's mark for no data.
+LARGEST = 1e30
+
 _WIDE = (torch.float64, torch.int32, torch.uint32, torch.int64, torch.uint64)
 
 
@@ -37,15 +40,17 @@ class Units:
         return cls(frame.dtype, low.where(far, 0))
 
     def encode(self, frame: Tensor) -> Tensor:
-        if self.offset is None:
-            return frame if self.dtype == torch.uint8 else frame.float()
-        encoded = (frame.double() - self.offset).float()
-        if frame.is_cpu and (overflown := encoded.isinf() & frame.isfinite()).any():
-            raise InputError(
-                f"a frame holds {frame[overflown][0].item():g}, beyond the range of float32; "
-                "rescale the frames, and mark no data with NaN"
-            )
-        return encoded
+        if self.dtype == torch.uint8:
+            return frame
+        frame = frame.float() if self.offset is None else frame.double() - self.offset
+        if frame.is_cpu and not -LARGEST <= frame.amin() <= frame.amax() <= LARGEST:
+            huge = frame[(frame.abs() > LARGEST) & frame.isfinite()]
+            if len(huge):
+                raise InputError(
+                    f"a frame holds {huge[0].item():g}, beyond the limit of {LARGEST:g}; "
+                    "mark no data with NaN, or rescale the frames"
+                )
+        return frame.float()
 
     def decode(self, frame: Tensor) -> Tensor:
         """Return the caller's values. Integers are rounded, and nothing wraps or overflows."""

@@ -25,7 +25,7 @@ def generate_scene(
 ) -> Scene:
     """Draw a square scene with an even `size`. Half of its textures come from the grey `photos`, if any."""
     rng = np.random.default_rng([seed, index])
-    rigid = rng.random() < 0.15
+    rigid = rng.random() < 0.22
     times = np.arange(frames + 1.0) - frames // 3 if rigid else clock(rng, frames + 1)
     camera = camera_path(rng, times, size / 256, rigid=rigid)
     sprites = []
@@ -55,7 +55,7 @@ def generate_scene(
         cv2.resize(canvas, (size, size), pictures[t], interpolation=cv2.INTER_AREA)
     if not rigid and rng.random() < 0.1:
         _ripple(rng, pictures, shifts)
-    if rng.random() < (0.7 if rigid else 0.08):
+    if rng.random() < (0.8 if rigid else 0.02):
         return Scene(as_bytes(pictures), shifts)
     clip = photograph(rng, pictures)
     return Scene(compress_clip(rng, clip) if rng.random() < 0.85 else clip, shifts)

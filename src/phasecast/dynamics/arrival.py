@@ -13,8 +13,8 @@ from phasecast.dynamics.splat import normalised, splat, weighted
 from phasecast.layers import Conv, Embed, Head, Vectors, combine, describe
 from phasecast.resampling import smooth
 
-_MOVES = 3  # toward the cell's own travel, the neighbours and rest
-_BRAKE = 0.05  # on the move toward rest; shallow, so that a long, steady travel keeps its precision
+_MOVES = 2  # toward the cell's own travel, and toward the neighbours
+_FAR = 0.05  # scales the shift itself as an input, where only a long travel matters
 _UNCOVERED = 8.0  # log odds for a known background where nothing arrives; the network can overrule them
 _FARTHEST = 16.0  # steps; later leads are damped as this one is, apart from their longer travel
 _SHARPENING = 0.3  # how far a sure forecast may raise the finest band, to win back what interpolation blurs
@@ -49,7 +49,7 @@ class ArrivalNetwork(nn.Module):
     def __init__(self, *, cell: int, width: int, depth: int) -> None:
         super().__init__()
         self.cell = cell
-        self.embed = Embed(2 * TRAITS + 3 * _MOVES + 5, width)
+        self.embed = Embed(2 * TRAITS + 3 * (_MOVES + 1) + 5, width)
         self.body = nn.ModuleList(Conv(width, width, dilation=1 + layer) for layer in range(depth))
         self.head = Head(width, [0.0] * _MOVES + [0.0, -1.0] + [-0.5, -1.0, -1.0, -1.0])
 
@@ -67,7 +67,7 @@ class ArrivalNetwork(nn.Module):
         )
         landed = splat(cargo, travel / self.cell)
         shift, traits = normalised(landed[:, :-1]).split([2, TRAITS], 1)
-        moves = torch.stack([travel - shift, smooth(shift) - shift, -_BRAKE * shift], 1)
+        moves = torch.stack([travel - shift, smooth(shift) - shift, -_FAR * shift], 1)
         crowding = torch.cat([landed[:, -2:].log(), nearness], 1) * 0.4
         inputs = [traits, own_traits, describe(moves.detach()), crowding, clocks.expand_as(shift)]
 
@@ -80,5 +80,5 @@ class ArrivalNetwork(nn.Module):
         uncovered = (1 - 2 * landed[:, -1:].detach()).relu_() * known.square().repeat(len(leads), 1, 1, 1)
         odds, factor = (2 * background).split(1, 1)
         background = torch.cat([odds.add(uncovered, alpha=_UNCOVERED), factor * (1 - uncovered)], 1)
-        fields = (shift + combine(gates, moves)[:, 0], background, onset, finest, coarser)
+        fields = (shift + combine(gates, moves[:, :_MOVES])[:, 0], background, onset, finest, coarser)
         return [Arrival(*parts) for parts in zip(*(field.chunk(len(leads)) for field in fields), strict=True)]

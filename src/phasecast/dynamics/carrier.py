@@ -20,6 +20,7 @@ _HINTS = RECENT + 3  # the rhythm's; toward the whole frame's velocity, each pas
 _POOLED = 3  # toward the near and the wide neighbourhood, and the wide one's own trend
 _MAPS = 4  # match statistics for each cell
 _RHYTHM_GAIN = 3.0  # so that a gate of the usual size can follow the rhythm in full
+_DEAD_ZONE = 0.2  # wider keeps more motion exactly steady, and makes slowing down harder to learn
 _COASTING = 8.0  # steps after which an acceleration has half died away
 
 
@@ -62,6 +63,8 @@ class Carrier(nn.Module):
     Until it is trained, each cell keeps its velocity.
     """
 
+    dead_zone: Tensor
+
     def __init__(self, *, features: int, width: int, wide: int, levels: int) -> None:
         super().__init__()
         self.embed = Embed(4 * _HINTS + _MAPS + LAGS + 7, width)
@@ -74,6 +77,8 @@ class Carrier(nn.Module):
         self.to_fine = Conv(wide, width, 1)
         self._outputs = [_ORDERS * (_HINTS + _POOLED), 3, TRAITS]
         self.head = Head(width, [0.0] * sum(self._outputs))
+        toward_rest = torch.arange(_HINTS + _POOLED).repeat(_ORDERS) == _HINTS - 1
+        self.register_buffer("dead_zone", _DEAD_ZONE * toward_rest[:, None, None], persistent=False)
 
     def forward(self, history: History, maps: Tensor, features: Tensor, detail: float) -> Course:
         """Read the history, the match statistics of each cell and the refiner's features.
@@ -89,6 +94,8 @@ class Carrier(nn.Module):
         gates, scores, traits = outputs.split(self._outputs, 1)
         trust, nearness, refresh = scores.split(1, 1)
 
+        # Any gate toward rest, however small, would bend a long steady travel; so small ones count as none.
+        gates = gates - gates.clamp(-self.dead_zone, self.dead_zone)
         vectors = torch.cat([hints, _pooled(velocity, hints[:, -2], _bounded(trust).exp())], 1)
         offset, correction, acceleration = (0.3 * combine(gates, vectors)).unbind(1)
         terms = torch.stack([offset, velocity + correction, acceleration], 1)

@@ -47,7 +47,7 @@ def load_checkpoint(path: Path) -> Trainable:
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:
     """Write named tensors and a JSON header atomically, with the format version and a checksum."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    text = json.dumps({**header, "version": FORMAT_VERSION, "sha256": _checksum(plain)})
+    text = json.dumps({**header, "version": FORMAT_VERSION, "sha256": checksum(plain)})
     with atomic_path(path) as draft:
         draft.write_bytes(safetensors.torch.save(plain, {_KEY: text}))
 
@@ -62,7 +62,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise InputError(
             f"{path} is damaged, or is not a phasecast checkpoint (a safetensors file)"
         ) from error
-    if header.get("sha256") != _checksum(tensors):
+    if header.get("sha256") != checksum(tensors):
         raise InputError(f"{path} is damaged: its weights do not match their checksum")
     return tensors, header
 
@@ -83,8 +83,9 @@ def _header(path: Path, metadata: dict[str, str]) -> dict[str, Any]:
     return header
 
 
-def _checksum(tensors: Mapping[str, Tensor]) -> str:
+def checksum(tensors: Mapping[str, Tensor]) -> str:
+    """Return a digest that tells one set of weights from another."""
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(tensors[name].flatten().view(torch.uint8).numpy().tobytes())
+        digest.update(tensors[name].detach().cpu().flatten().view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from phasecast.datasets import generate_scene
-from phasecast.training.footage import excerpt
+from phasecast.training.excerpts import excerpt
 
 OBSERVED = 9
 """The most frames of a batch that the model is shown. The rest are only ever forecast."""

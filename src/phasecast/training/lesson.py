@@ -39,7 +39,7 @@ def losses(
     state = model.begin(batch.frames[0], batch.size)
     for t in range(1, len(batch.shifts)):
         near = 1 if rng.random() < 0.85 else 2
-        far = rng.integers(2, 7) if rng.random() < 0.75 else rng.integers(7, 17)
+        far = rng.integers(2, 7) if rng.random() < 0.68 else rng.integers(7, 20)
         loss, error, state = lesson(state, batch, t, [near, min(int(far), len(batch.frames) - 1 - t)])
         state = _detached(state)
         yield loss, error

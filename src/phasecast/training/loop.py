@@ -15,7 +15,6 @@ from torch import nn
 
 from phasecast.api.loading import resolve_device
 from phasecast.errors import InputError
-from phasecast.io import Clip
 from phasecast.models import Trainable, load_model, new_model
 from phasecast.training.batches import Batch, Batches
 from phasecast.training.footage import ClipLike, load_footage
@@ -79,7 +78,7 @@ def train(
     the share of generated clips: none where there are `clips`, and otherwise all. A run that was stopped
     goes on from where it was when it is called again.
     """
-    clips = [clips] if isinstance(clips, str | os.PathLike | Clip | np.ndarray) else clips
+    clips = clips if isinstance(clips, Sequence) and not isinstance(clips, str) else [clips]
     scenes = float(not clips) if scenes is None else scenes
     if not (0 <= scenes <= 1 if clips else scenes == 1):
         raise InputError(
@@ -93,7 +92,7 @@ def train(
     for name, value in {"minutes": minutes, "steps": steps, "learning_rate": rate}.items():
         if value is not None and not 0 < value < math.inf:
             raise InputError(f"{name}={value} is not a number above 0")
-    if not 0 <= seed < 2**32:
+    if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**32):
         raise InputError(f"seed={seed} is not a whole number from 0 to {2**32 - 1}")
     budget = _Budget(steps or math.inf, 60 * (minutes or (math.inf if steps else 5)))
     files = _checked_files(Path(output), overwrite)
@@ -102,17 +101,17 @@ def train(
         learner = _learner(model, from_scratch, seed).to(team.device)
         footage = load_footage(clips)
         recipe = {
-            "model": [learner.kind, asdict(learner.settings), from_scratch],
+            "model": [learner.kind, asdict(learner.settings), bool(from_scratch)],
             "clips": [[*run.shape, zlib.crc32(run[-1])] for run in footage.training],
-            "scenes": scenes,
-            "augment": augment,
-            "learning_rate": rate,
-            "seed": seed,
+            "scenes": float(scenes),
+            "augment": bool(augment),
+            "learning_rate": float(rate),
+            "seed": int(seed),
             "processes": team.size,
         }
-        run = Run(learner, Optimiser(learner, rate), files, recipe)
+        run = Run(learner, Optimiser(learner, float(rate)), files, recipe)
         if files.snapshot.exists():
-            run.resume()
+            run.resume(overwrite=overwrite)
         own_seed, held_seed = np.random.SeedSequence([seed, team.rank]).generate_state(2).tolist()
         batches = Batches(footage.training, learner.crop_size, scenes=scenes, augment=augment, seed=own_seed)
         held_out = Batches(
@@ -137,11 +136,13 @@ def _teach(
         done = team.agreed(budget.spent(run))
         if team.leads:
             due = done * _VALIDATIONS >= len(run.curve) or done == 1
-            if due:
+            if due and (run.errors or not run.curve):
                 run.record(_DECIBELS * validation_error(run.model, validation))
             if due or run.seconds - saved > _SNAPSHOT_SECONDS:
                 run.save()
                 saved = run.seconds
+            if due:
+                run.publish()
             if report:
                 report(Progress(done, run.step, run.seconds, run.gain))
         if done == 1:
@@ -170,7 +171,7 @@ def _step(run: Run, lesson: nn.Module, batches: list[Batch]) -> None:
 
 def _learner(model: str | os.PathLike[str], from_scratch: bool, seed: int) -> Trainable:
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.manual_seed(int(seed))
         learner = new_model(model) if from_scratch else load_model(model)
     if not isinstance(learner, Trainable):
         raise InputError(f"model {str(model)!r} has no weights to train; use default, fast or a checkpoint")

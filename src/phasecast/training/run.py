@@ -1,6 +1,7 @@
 """A run's progress and its files: the best checkpoint, the curves, and a snapshot to resume from."""
 
 import csv
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from torch import Tensor
 from phasecast.errors import InputError
 from phasecast.io.atomic import atomic_path
 from phasecast.models import Trainable, save_checkpoint
-from phasecast.models.checkpoint import read_tensors, write_tensors
+from phasecast.models.checkpoint import checksum, read_tensors, write_tensors
 from phasecast.training.optimiser import Optimiser
 
 
@@ -49,6 +50,12 @@ class Run:
     errors: list[float] = field(default_factory=list)
     """The training error of each step since the last validation."""
     curve: list[Point] = field(default_factory=list)
+    best: Trainable = field(init=False)
+    written: list[str] = field(default_factory=list)
+    """The checksums of all weights that have been the best, from the starting ones on."""
+
+    def __post_init__(self) -> None:
+        self.best = deepcopy(self.model)
 
     @property
     def gain(self) -> float:
@@ -58,34 +65,54 @@ class Run:
     def record(self, validation: float) -> None:
         """Add a point to the curves, and keep the weights if none have validated better."""
         if all(validation < point.validation for point in self.curve):
-            save_checkpoint(self.model, self.files.checkpoint)
+            self.best.load_state_dict(self.model.state_dict())
+            self.written.append(checksum(self.best.state_dict()))
         training = sum(self.errors) / len(self.errors) if self.errors else float("nan")
         self.curve.append(Point(self.step, round(self.seconds, 1), training, validation))
         self.errors.clear()
-        self._write_curves()
 
     def save(self) -> None:
-        tensors = {f"model:{name}": value for name, value in self.model.state_dict().items()}
-        tensors |= {f"optimiser:{name}": value for name, value in self.optimiser.tensors().items()}
-        progress = [self.step, self.seconds, self.errors, self.curve]
+        """Write the snapshot, from which a rerun can restore all the other files."""
+        parts = {
+            "model": self.model.state_dict(),
+            "best": self.best.state_dict(),
+            "optimiser": self.optimiser.tensors(),
+        }
+        tensors = {
+            f"{part}:{name}": value for part, values in parts.items() for name, value in values.items()
+        }
+        progress = [self.step, self.seconds, self.errors, self.curve, self.written]
         write_tensors(
             self.files.snapshot,
             tensors,
             {"kind": "unfinished run", "recipe": self.recipe, "progress": progress},
         )
 
-    def resume(self) -> None:
+    def publish(self) -> None:
+        """Write the best weights and the curves."""
+        save_checkpoint(self.best, self.files.checkpoint)
+        self._write_curves()
+
+    def resume(self, *, overwrite: bool) -> None:
+        """Go on from the snapshot, if it is this run's and nothing else has taken the checkpoint's place."""
         tensors, header = read_tensors(self.files.snapshot)
         changed = [name for name, value in self.recipe.items() if header.get("recipe", {}).get(name) != value]
+        if not changed:
+            self.step, self.seconds, self.errors, curve, self.written = header["progress"]
+            self.curve = [Point(*point) for point in curve]
+            # A run that writes over its own starting checkpoint finds its best weights there.
+            changed = [] if checksum(self.model.state_dict()) in self.written else ["starting weights"]
         if changed:
             raise InputError(
                 f"{self.files.snapshot} is an unfinished run with other {', '.join(changed)}; "
                 "repeat its command to resume it, or delete it to start anew"
             )
+        output = self.files.checkpoint
+        if output.exists() and not overwrite and checksum(read_tensors(output)[0]) not in self.written:
+            raise InputError(f"{output} is not this run's; to replace it, pass overwrite=True (--overwrite)")
         self.model.load_state_dict(_under("model:", tensors))
+        self.best.load_state_dict(_under("best:", tensors))
         self.optimiser.restore(_under("optimiser:", tensors))
-        self.step, self.seconds, self.errors, curve = header["progress"]
-        self.curve = [Point(*point) for point in curve]
 
     def _write_curves(self) -> None:
         with atomic_path(self.files.table) as draft, draft.open("w", newline="") as file:

@@ -40,17 +40,20 @@ class Continuity(NamedTuple):
         zero = like.new_zeros(len(like), 1, 1, 1)
         return cls(zero, zero, zero + _FIRST_MISMATCH, zero != 0, zero == 0)
 
-    def judged(self, pair: Tensor, errors: Float[Tensor, "batch 2 rows columns"], unit: PerClip) -> Self:
+    def judged(
+        self, pair: Tensor, errors: Float[Tensor, "batch 2 rows columns"], contrast: PerClip, elapsed: float
+    ) -> Self:
         """Judge a pair of frames by their squared difference: as they are, and once they are aligned.
 
-        The pair has unit variance, and `unit` turns its differences into the frames' own values a step.
+        The pair has unit variance, having been divided by `contrast`, and lies `elapsed` steps apart.
         """
         before, after = errors.mean((2, 3), keepdim=True).split(1, 1)
-        change = before.sqrt() * unit
+        change = before.sqrt() * contrast / elapsed
         mismatch = after - pair.mean((2, 3), keepdim=True).diff(dim=1).square()  # a flash is no cut
         unchanged = (change <= _REPEAT * self.usual) & (after >= _UNEXPLAINED * before)
         repeated = unchanged & ~(self.repeated | self.afresh)
-        cut = mismatch > (_CUT_JUMP * self.mismatch).clamp(min=_CUT)
+        allowed = (_CUT_JUMP * self.mismatch).clamp(min=_CUT)
+        cut = mismatch > torch.maximum(allowed, (allowed * elapsed).clamp(max=_CUT_JUMP * _FIRST_MISMATCH))
         afresh = (unchanged | cut) & ~repeated
         usual = torch.where(self.afresh, change, torch.minimum(change, self.change))
         return type(self)(

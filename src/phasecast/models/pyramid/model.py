@@ -21,6 +21,7 @@ from phasecast.motion import CELL, QUIET, MotionPyramid, agreement, inside
 from phasecast.resampling import enlarge, shrink
 
 _CELLS_AT_ONCE = 40_000  # over all leads that are settled together; more saves calls, and spills the cache
+_LONG_GAP = 2.5  # steps between two frames, from which a search does better than the expected motion
 _CROP_CELLS = 32  # a side of a training crop; about what the networks see round a cell
 
 
@@ -62,9 +63,11 @@ class PhasePyramid(Trainable[PyramidState]):
         views = Views.of(frame, state.views.scale)
         pair, contrast = standardised(state.views.grey, views.grey)
         prior = expected_shift(state.course.next_step * elapsed, state.course.nearness.exp(), CELL)
-        lost = state.continuity.afresh if possible(state.continuity.afresh) else None
-        (shift, features, change, errors), searched = self.measure(pair, prior, lost)
-        continuity = state.continuity.judged(pair.detach(), errors.detach(), contrast / elapsed)
+        lost = state.continuity.afresh | (elapsed >= _LONG_GAP)
+        (shift, features, change, errors), searched = self.measure(
+            pair, prior, lost if possible(lost) else None
+        )
+        continuity = state.continuity.judged(pair.detach(), errors.detach(), contrast, elapsed)
 
         strange = shrink(((state.background.grey - views.grey) / contrast).clamp_(-1e3, 1e3).square(), CELL)
         maps = torch.cat([compress(torch.cat([errors, strange], 1), QUIET), state.background.known], 1)
@@ -90,15 +93,13 @@ class PhasePyramid(Trainable[PyramidState]):
 
     def motion(self, state: PyramidState) -> MotionField:
         shift = state.history.velocities[:, 0] * state.views.scale
-        confidence = agreement(*state.pair.split(1, 1), state.shift)
+        confidence = agreement(state.pair[:, :1], state.pair[:, 1:], state.shift)
         return MotionField(_on_pixels(shift, state), _on_pixels(confidence, state))
 
     def compiled(self, backend: str = "inductor") -> Self:
         twin = copy.copy(self)
-        steps = (self._advance, self._settle, self._draw)
-        twin._advance, twin._settle, twin._draw = (
-            torch.compile(step, backend=backend, fullgraph=True) for step in steps
-        )
+        for step in ("_advance", "_settle", "_draw"):
+            setattr(twin, step, torch.compile(getattr(self, step), backend=backend, fullgraph=True))
         return twin
 
     def crop_size(self, size: tuple[int, ...]) -> int:

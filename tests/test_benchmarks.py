@@ -1,0 +1,36 @@
+"""The benchmarks still run, on tiny input. Nothing here judges a time."""
+
+import numpy as np
+import pytest
+from textures import as_bytes, panning
+
+import phasecast
+from benchmarks import ablation, footage, peers, speed
+
+
+@pytest.fixture
+def clip(tmp_path):
+    frames = as_bytes(panning(range(14), (2, -1), size=(48, 64)))
+    phasecast.write(tmp_path / "clip.npy", frames[..., None].repeat(3, -1))
+    return tmp_path / "clip.npy"
+
+
+@pytest.mark.parametrize("method", peers.METHODS)
+def test_each_method_follows_a_pan(method):
+    frames = as_bytes(panning(range(7), (2, -1), blur=3))
+    error = np.abs(peers.predict(method, frames[:4], 3).astype(int) - frames[4:])
+    assert error[:, 12:-12, 12:-12].mean() < 2
+
+
+def test_the_ablation_has_a_row_for_each_step(clip, monkeypatch, capsys):
+    monkeypatch.setattr(footage, "_WINDOWS", 1)
+    monkeypatch.setattr(ablation, "_TIMED_FRAMES", 1)
+    ablation.main([clip])
+    assert [row[2] for row in capsys.readouterr().out.splitlines()[2:]] == list("12345")
+
+
+@pytest.mark.parametrize("interface", ["stream", "function"])
+@pytest.mark.parametrize("method", ["fast", "DIS fast"])
+def test_a_turn_of_timing_runs(clip, interface, method):
+    times, _ = speed._turn(speed.Case(interface, "360p", "colour", 1), method, clip)
+    assert times

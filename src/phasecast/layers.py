@@ -82,6 +82,11 @@ def typical(vectors: Vectors) -> Float[Tensor, "*batch 2 1 1"]:
     return sample.median(-1).values[..., None, None]
 
 
+def with_dead_zone(gates: Tensor, widths: Tensor) -> Tensor:
+    """Count small gates as none. A gate toward rest needs that: the least of it bends a long, steady travel."""
+    return gates - gates.clamp(-widths, widths)
+
+
 def combine(gates: Tensor, vectors: Float[Tensor, "batch count 2 rows columns"]) -> Tensor:
     """Sum vectors under each of several sets of gates, `(batch, sets * count, rows, columns)`."""
     gates = gates.unflatten(1, (-1, vectors.shape[1], 1))

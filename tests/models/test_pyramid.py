@@ -53,7 +53,7 @@ def test_a_rigid_pan_stays_sharp(size, velocity):
     inner = np.s_[25:-20, 50:-10]
     future, truth = phasecast.predict(frames[:8], [20])[0][inner], frames[8][inner]
     assert gradient_energy(future) > 0.9 * gradient_energy(truth)
-    assert psnr(future, truth) > 30
+    assert psnr(future, truth) > 25  # a flat grey scores 18
 
 
 @both

@@ -18,6 +18,7 @@ _FAR = 0.05  # scales the shift itself as an input, where only a long travel mat
 _UNCOVERED = 8.0  # log odds for a known background where nothing arrives; the network can overrule them
 _FARTHEST = 16.0  # steps; later leads are damped as this one is, apart from their longer travel
 _SHARPENING = 0.3  # how far a sure forecast may raise the finest band, to win back what interpolation blurs
+_CRISP = 0.08  # how far steady motion raises it at the least; more overshoots on smooth textures
 
 
 class Arrival(NamedTuple):
@@ -59,25 +60,28 @@ class ArrivalNetwork(nn.Module):
         `known` says, from 0 to 1, how well the background has been seen at each cell.
         """
         travel = (leads[:, None, :3, None, None, None] * course.terms).sum(2).flatten(0, 1)
-        own = torch.cat([course.traits, course.nearness], 1).repeat(len(leads), 1, 1, 1)
-        own_traits, nearness = own.split([TRAITS, 1], 1)
+        own = torch.cat([course.traits, course.steady, course.nearness], 1).repeat(len(leads), 1, 1, 1)
+        carried, nearness = own.split([TRAITS + 1, 1], 1)
         clocks, onset = leads[:, 3:, None, None].repeat_interleave(len(course.terms), 0).split([2, 1], 1)
         cargo = torch.cat(
-            [weighted(torch.cat([travel, own_traits], 1), nearness.exp()), torch.ones_like(nearness)], 1
+            [weighted(torch.cat([travel, carried], 1), nearness.exp()), torch.ones_like(nearness)], 1
         )
         landed = splat(cargo, travel / self.cell)
-        shift, traits = normalised(landed[:, :-1]).split([2, TRAITS], 1)
+        shift, traits, steady = normalised(landed[:, :-1]).split([2, TRAITS, 1], 1)
         moves = torch.stack([travel - shift, smooth(shift) - shift, -_FAR * shift], 1)
         crowding = torch.cat([landed[:, -2:].log(), nearness], 1) * 0.4
-        inputs = [traits, own_traits, describe(moves.detach()), crowding, clocks.expand_as(shift)]
+        inputs = [traits, carried[:, :TRAITS], describe(moves.detach()), crowding, clocks.expand_as(shift)]
 
         hidden = self.embed(torch.cat(inputs, 1)).relu()
         for layer in self.body:
             hidden = hidden + layer(hidden).relu_()
         gates, background, damping = self.head(hidden).split([_MOVES, 2, 4], 1)
         finest, coarser = (2 * damping).sigmoid_().split([1, 3], 1)
-        finest = (finest * (1 + _SHARPENING) - _SHARPENING) * onset
-        uncovered = (1 - 2 * landed[:, -1:].detach()).relu_() * known.square().repeat(len(leads), 1, 1, 1)
+        vacant = (1 - 2 * landed[:, -1:].detach()).relu_()
+        # What hindsight shows to be predictable is not damped, however far the lead.
+        finest = finest * (1 + _SHARPENING) - _SHARPENING
+        finest = torch.addcmul(finest, (finest + _CRISP).relu(), steady.detach() * (vacant - 1)) * onset
+        uncovered = vacant * known.square().repeat(len(leads), 1, 1, 1)
         odds, factor = (2 * background).split(1, 1)
         background = torch.cat([odds.add(uncovered, alpha=_UNCOVERED), factor * (1 - uncovered)], 1)
         fields = (shift + combine(gates, moves[:, :_MOVES])[:, 0], background, onset, finest, coarser)

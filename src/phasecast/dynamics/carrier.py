@@ -11,7 +11,17 @@ from torch import Tensor, nn
 from phasecast.dynamics.history import RECENT, History
 from phasecast.dynamics.rhythm import LAGS
 from phasecast.dynamics.splat import normalised, weighted
-from phasecast.layers import Conv, Embed, Head, Vectors, combine, describe, squared_length, typical
+from phasecast.layers import (
+    Conv,
+    Embed,
+    Head,
+    Vectors,
+    combine,
+    describe,
+    squared_length,
+    typical,
+    with_dead_zone,
+)
 from phasecast.resampling import enlarge, shrink, smooth
 
 TRAITS = 6
@@ -21,6 +31,7 @@ _POOLED = 3  # toward the near and the wide neighbourhood, and the wide one's ow
 _MAPS = 4  # match statistics for each cell
 _RHYTHM_GAIN = 3.0  # so that a gate of the usual size can follow the rhythm in full
 _DEAD_ZONE = 0.2  # wider keeps more motion exactly steady, and makes slowing down harder to learn
+_CRAWL = 0.08  # pixels a step; below it a cell stands still, and its changes are noise to be damped
 _COASTING = 8.0  # steps after which an acceleration has half died away
 
 
@@ -31,6 +42,8 @@ class Course(NamedTuple):
     """The logarithm of its weight where cells meet."""
     traits: Float[Tensor, "batch traits rows columns"]
     """A learned summary of how predictable it is, which travels with it."""
+    steady: Float[Tensor, "batch 1 rows columns"]
+    """From 0 to 1 where it moves at a velocity that has not changed."""
     refresh: Float[Tensor, "batch 1 rows columns"]
     """How far what stands still here should overwrite the remembered background, from 0 to 1."""
 
@@ -38,7 +51,9 @@ class Course(NamedTuple):
     def at_rest(cls, like: Tensor) -> Self:
         """Return the course of a still scene, on the grid of a single plane."""
         zero = torch.zeros_like(like)
-        return cls(zero[:, None].expand(-1, _ORDERS, 2, -1, -1), zero, zero.expand(-1, TRAITS, -1, -1), zero)
+        return cls(
+            zero[:, None].expand(-1, _ORDERS, 2, -1, -1), zero, zero.expand(-1, TRAITS, -1, -1), zero, zero
+        )
 
     @property
     def moving(self) -> Float[Tensor, "batch 1 rows columns"]:
@@ -94,12 +109,12 @@ class Carrier(nn.Module):
         gates, scores, traits = outputs.split(self._outputs, 1)
         trust, nearness, refresh = scores.split(1, 1)
 
-        # Any gate toward rest, however small, would bend a long steady travel; so small ones count as none.
-        gates = gates - gates.clamp(-self.dead_zone, self.dead_zone)
+        gates = with_dead_zone(gates, self.dead_zone)
         vectors = torch.cat([hints, _pooled(velocity, hints[:, -2], _bounded(trust).exp())], 1)
         offset, correction, acceleration = (0.3 * combine(gates, vectors)).unbind(1)
         terms = torch.stack([offset, velocity + correction, acceleration], 1)
-        return Course(terms, _bounded(nearness), traits, refresh.sigmoid())
+        steady = history.steadiness() * (squared_length(velocity.detach()) > _CRAWL**2)
+        return Course(terms, _bounded(nearness), traits, steady, refresh.sigmoid())
 
     def _u_net(self, fine: Tensor) -> Tensor:
         levels = [fine]

@@ -8,11 +8,12 @@ from torch import Tensor
 
 from phasecast.dynamics.rhythm import LAGS, Rhythm
 from phasecast.layers import Vectors, compress, squared_length
-from phasecast.resampling import warp
+from phasecast.resampling import smooth, warp
 
 RECENT = LAGS + 1
 """How many velocities are kept one by one."""
 _RATE = 0.3  # of the running means; lower steadies them, and makes them slower to follow a turn
+_STEADY, _UNSTEADY = 0.1, 0.18  # compressed strays, of 0.02 and 0.03 px; cameras' own motion lies above both
 
 
 class History(NamedTuple):
@@ -33,6 +34,11 @@ class History(NamedTuple):
             like.new_zeros(batch, 3, rows, columns),
         )
         return cls(velocities, surprise, like.new_zeros(batch, 1, 1, 1), Rhythm.empty(like))
+
+    def steadiness(self) -> Float[Tensor, "batch 1 rows columns"]:
+        """Return 1 where two or more velocities have all been the same, falling to 0 where they stray."""
+        strayed = smooth(self.surprise[:, 1:2].detach())
+        return ((_UNSTEADY - strayed) / (_UNSTEADY - _STEADY)).clamp_(0, 1) * (self.age > 1.5 * _RATE)
 
     def extended(self, velocity: Vectors, travel: Vectors, unmoved: Tensor, mismatch: Tensor) -> Self:
         """Fetch each cell's past from `travel` cells back, and add the newest step to it.

@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from phasecast.layers import Conv, Embed, Head, combine, compress, describe, typical
+from phasecast.layers import Conv, Embed, Head, combine, compress, describe, typical, with_dead_zone
 from phasecast.motion.cells import (
     BINS,
     CELL,
@@ -21,6 +21,7 @@ from phasecast.motion.proposals import Pair
 from phasecast.resampling import shrink, smooth, warp
 
 _MOVES = 7  # the near and the wide fit, the warp's bias; toward the neighbours, the frame, the prior and rest
+_DEAD_ZONE = 0.02  # of the gate toward rest; wider keeps large shifts exact, and lets more noise through
 _INPUTS = 3 * len(BINS) + 3 * _MOVES + 6 + 2
 
 
@@ -38,10 +39,14 @@ class Refiner(nn.Module):
     """One small network for all levels. Until it is trained, it follows the near slope fit."""
 
     kernels: Tensor
+    dead_zone: Tensor
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         self.register_buffer("kernels", fourier_kernels(), persistent=False)
+        self.register_buffer(
+            "dead_zone", torch.tensor([0.0] * (_MOVES - 1) + [_DEAD_ZONE])[:, None, None], persistent=False
+        )
         self.embed = Embed(_INPUTS, width)
         self.body = nn.ModuleList(Conv(width, width, dilation=1 + layer) for layer in range(depth))
         self.head = Head(width, [0.8, 0.0, 0.5] + [0.0] * (_MOVES - 3) + [0.0, 0.0])
@@ -64,7 +69,10 @@ class Refiner(nn.Module):
             hidden = hidden + layer(hidden).relu_()
         gates, nudge = self.head(hidden).split([_MOVES, 2], 1)
         return Refined(
-            torch.add(shift + combine(gates, moves)[:, 0], nudge, alpha=0.2), hidden, change, errors
+            torch.add(shift + combine(with_dead_zone(gates, self.dead_zone), moves)[:, 0], nudge, alpha=0.2),
+            hidden,
+            change,
+            errors,
         )
 
 

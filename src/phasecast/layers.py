@@ -83,7 +83,7 @@ def typical(vectors: Vectors) -> Float[Tensor, "*batch 2 1 1"]:
 
 
 def with_dead_zone(gates: Tensor, widths: Tensor) -> Tensor:
-    """Count small gates as none. A gate toward rest needs that: the least of it bends a long, steady travel."""
+    """Count small gates as none. A gate toward rest needs that: the least of it bends a long travel."""
     return gates - gates.clamp(-widths, widths)
 
 

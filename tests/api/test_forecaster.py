@@ -39,7 +39,7 @@ def test_no_memory_is_shared_with_the_caller(panned, convert):
 
 def test_colour_bytes_reach_the_model_channels_last(panned, glider, monkeypatch):
     seen = []
-    monkeypatch.setattr(glider, "observe", lambda state, frame, elapsed: seen.append(frame))
+    monkeypatch.setattr(glider, "observe", lambda state, frame, elapsed: seen.append(frame) or [frame])
     fed(glider, panned([0]))
     assert (seen[0].dtype, seen[0].shape) == (torch.uint8, (1, 3, 40, 56))
     assert seen[0].is_contiguous(memory_format=torch.channels_last)

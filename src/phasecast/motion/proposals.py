@@ -46,7 +46,7 @@ class PeakFinder(nn.Module):
         below, right, margin = -half.shape[2] % _HOP, -half.shape[3] % _HOP, _HOP // 2
         half = F.pad(half, (margin, margin + right, margin, margin + below), mode="replicate")
         patches = half.unfold(2, WINDOW, _HOP).unfold(3, WINDOW, _HOP).contiguous()
-        spectra = torch.fft.rfft2(patches.sub_(patches.mean((-2, -1), keepdim=True)).mul_(self.window))
+        spectra = torch.fft.rfft2((patches - patches.mean((-2, -1), keepdim=True)).mul_(self.window))
         difference = phase_difference(spectra[:, 0], spectra[:, 1], floor=_WHITENING_FLOOR)
         correlation = torch.fft.irfft2(difference - difference.conj())
         first = _peak(correlation)

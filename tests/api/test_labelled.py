@@ -125,3 +125,21 @@ def test_a_field_is_scored_as_its_values_are(field, glider):
 def test_unusable_fields_are_named(field, glider, change, cause):
     with pytest.raises(InputError, match=cause):
         phasecast.predict(change(field([0, 1])), model=glider)
+
+
+@pytest.mark.parametrize("lead", [([0 * STEP, STEP], {}), ([0, 5], {"units": "minutes"})])
+@pytest.mark.parametrize("horizon", [1, 2])
+def test_a_model_run_is_continued_as_a_run_from_its_last_frame(field, glider, lead, horizon, tmp_path):
+    past = field([0, 1]).rename(time="leadtime").assign_coords(leadtime=("leadtime", *lead))
+    past = past.expand_dims(time=[START])
+    future, expected = phasecast.predict(past, horizon, model=glider), field([2, 3][:horizon])
+    assert future.dims == past.dims
+    np.testing.assert_array_equal(future[0], expected)
+    assert future.forecast_reference_time.values == future.time.values[0] == START + STEP
+    np.testing.assert_array_equal((future.time + future.leadtime)[0], expected.time)
+    phasecast.write(tmp_path / "a.nc", future)
+    np.testing.assert_array_equal(phasecast.read(tmp_path / "a.nc").to_xarray().valid_time, expected.time)
+    forecaster = phasecast.Forecaster(glider)
+    for step in range(2):
+        forecaster.observe(past.isel(leadtime=step))
+    assert forecaster.predict(1).forecast_reference_time.values == START + STEP

@@ -1,5 +1,6 @@
 from fractions import Fraction
 
+import cftime
 import netCDF4
 import numpy as np
 import pytest
@@ -187,3 +188,62 @@ def test_a_missing_extra_gives_the_line_that_installs_it(path, radar, monkeypatc
     for use in (lambda: read(path), lambda: write(path.with_name("b.nc"), np.zeros((2, 8, 8)))):
         with pytest.raises(InputError, match=r"pip install '\.\[grids\]'"):
             use()
+
+
+@pytest.mark.parametrize("output", ["b.nc", "folder"])
+@pytest.mark.parametrize("leads", [[1, 1, 2], [1, 2, 1], [2, 1, 1 + 1e-12]])
+def test_a_repeated_lead_is_refused_before_a_frame_is_made(path, radar, output, leads):
+    radar.to_netcdf(path)
+    with pytest.raises(InputError, match="lead 1 is repeated"):
+        write(path.with_name(output), (1 / 0 for _ in leads), like=read(path), leads=leads)
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("held", [lambda radar: radar, lambda radar: radar.rain])
+def test_a_labelled_field_with_a_repeated_time_is_refused(path, radar, held):
+    with pytest.raises(InputError, match=r"12:05.* is repeated"):
+        write(path, held(radar.isel(time=[1, 0, 1])))
+    assert not list(path.parent.iterdir())
+
+
+def test_leads_in_any_order_are_read_back_by_time(path, radar):
+    radar.to_netcdf(path)
+    write(future := path.with_name("b.nc"), radar.rain.values[:3], like=read(path), leads=[3, 1, 2])
+    np.testing.assert_array_equal(read(future), radar.rain[[1, 2, 0]])
+
+
+LEADS = {
+    "durations": ("leadtime", STEP * np.arange(4), {}),
+    "numbers": ("leadtime", 5 * np.arange(4), {"units": "minutes"}),
+    "CF's name": ("forecast_period", np.arange(4, dtype="f8") / 12, {"units": "hours"}),
+    "CF's attribute": ("n", 300 * np.arange(4), {"units": "s", "standard_name": "forecast_period"}),
+}
+
+
+def model_run(radar, lead, start="time", date=START):
+    """Return the rain as a weather model saves it: (start=1, lead, y, x)."""
+    return xr.DataArray(radar.rain.values[None], {start: [date], lead[0]: lead}, (start, lead[0], "y", "x"))
+
+
+@pytest.mark.parametrize("lead", LEADS.values(), ids=LEADS)
+@pytest.mark.parametrize("start", ["time", "forecast_reference_time"])
+@pytest.mark.parametrize("pick", [0, [0]], ids=["scalar", "dimension"])
+def test_a_model_run_is_dated_by_its_start_and_its_leads(path, radar, lead, start, pick):
+    model_run(radar, lead, start)[pick].to_netcdf(path)
+    np.testing.assert_array_equal(clip := read(path), radar.rain)
+    write(target := path.with_name("b.nc"), clip.frames[:2], like=clip)
+    future = xr.load_dataarray(target)
+    assert future.forecast_reference_time.values == START + 3 * STEP
+    np.testing.assert_array_equal(future.valid_time, START + STEP * np.array([4, 5]))
+    np.testing.assert_array_equal(future.forecast_period, [STEP, 2 * STEP])
+    np.testing.assert_array_equal(read(target), radar.rain[:2])
+
+
+def test_runs_in_another_calendar_are_joined_by_valid_time(tmp_path, radar):
+    for minute in (0, 20):
+        date = cftime.Datetime360Day(2000, 2, 30, 12, minute)
+        model_run(radar, LEADS["numbers"], date=date).to_netcdf(tmp_path / f"{minute}.nc")
+    clip = read(tmp_path)
+    assert clip.times.tolist() == list(range(0, 2400, 300))
+    write(target := tmp_path / "b.nc", clip.frames[:1], like=clip)
+    assert str(xr.load_dataarray(target).forecast_reference_time.item()) == "2000-02-30 12:35:00"

@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.api.layouts import Array
 from phasecast.api.timing import Time
 from phasecast.errors import InputError
-from phasecast.io.grids.dimensions import is_labelled, time_dimension
+from phasecast.io.grids.dimensions import PERIOD, REFERENCE_TIME, holds_durations, is_labelled, time_dimension
 from phasecast.io.grids.labels import Labels, scalar_times, single_frame
 
 
@@ -60,6 +60,12 @@ def in_order_of(sequence: Any, result: Array) -> Array:
         return result
     if result.dims[0] != (time := time_dimension(sequence)):
         result = result.swap_dims({result.dims[0]: time})
+        if holds_durations(sequence[time]):
+            result = result.assign_coords({time: result[PERIOD].variable})
+    # The start of a weather model's run becomes that of the forecast, so that it and a lead still add up.
+    for start in {*sequence.dims} - {*result.dims}:
+        if REFERENCE_TIME in result.coords:
+            result = result.assign_coords({start: result[REFERENCE_TIME].variable}).expand_dims(start)
     return result.transpose(*sequence.dims, missing_dims="ignore")
 
 

@@ -37,7 +37,7 @@ class Forecasting(tasks.Task):
         return usual_suffix(self._past(clip))
 
     def checked(self, clip: "phasecast.Clip", output: str, overwrite: bool) -> str:
-        pipes.Destination(output, overwrite).check(self._past(clip))
+        pipes.Destination(output, overwrite).check(self._past(clip), self.leads)
         return output
 
     def make(self, clip: "phasecast.Clip", output: str, show: tasks.Show) -> str | None:

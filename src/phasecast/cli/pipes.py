@@ -38,11 +38,11 @@ class Destination(NamedTuple):
     overwrite: bool
     raw: "RawFormat | None" = None
 
-    def check(self, like: "phasecast.Clip | None") -> None:
+    def check(self, like: "phasecast.Clip | None", leads: list[float] | None = None) -> None:
         from phasecast.io import check_destination
 
         if self.name != STANDARD:
-            check_destination(self.name, like=like, overwrite=self.overwrite)
+            check_destination(self.name, like=like, leads=leads, overwrite=self.overwrite)
         elif sys.stdout.isatty():
             raise InputError("standard output is a terminal; pipe it to a player, or name a file with -o")
 

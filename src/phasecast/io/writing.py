@@ -19,7 +19,7 @@ from phasecast.io.gif import write_gif
 from phasecast.io.grids.dimensions import is_dataset, is_labelled
 from phasecast.io.grids.labels import frame_values, split_frames
 from phasecast.io.grids.reader import check_name, require_libraries
-from phasecast.io.grids.writer import Timeline, timeline_of, write_labelled, write_netcdf
+from phasecast.io.grids.writer import Timeline, check_leads, timeline_of, write_labelled, write_netcdf
 from phasecast.io.hdr import tone_map
 from phasecast.io.images import write_png
 from phasecast.io.npy import write_npy, write_npz
@@ -57,7 +57,7 @@ def write(
     """
     if like is None and isinstance(frames, Clip):
         like = frames
-    check_destination(path, like=like, overwrite=overwrite)
+    check_destination(path, like=like, leads=leads, overwrite=overwrite)
     check_not_input(Path(path), [], _files_behind(frames))
     timeline = timeline_of(frames, like, leads)
     if names_folder(path):
@@ -74,13 +74,19 @@ def write(
 
 
 def check_destination(
-    path: str | os.PathLike[str], *, like: Clip | None = None, overwrite: bool = False
+    path: str | os.PathLike[str],
+    *,
+    like: Clip | None = None,
+    leads: Sequence[float] | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Raise the `InputError` that `write` would raise for this destination, before any work is done."""
     target, suffix = Path(path), Path(path).suffix.lower()
     if (_frame_suffix(like) if names_folder(path) else suffix) == ".nc":
         require_libraries(target)
         check_name(target)
+        if leads is not None:
+            check_leads(leads, like)
     if names_folder(path):
         check_folder(target, _frame_suffix(like), inputs_of(like), overwrite=overwrite)
         return

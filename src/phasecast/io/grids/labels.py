@@ -12,7 +12,15 @@ import numpy as np
 
 from phasecast.errors import InputError
 from phasecast.io.axes import Axes
-from phasecast.io.grids.dimensions import PERIOD, REFERENCE_TIME, axes_of, clock_of, is_time, time_dimension
+from phasecast.io.grids.dimensions import (
+    PERIOD,
+    REFERENCE_TIME,
+    axes_of,
+    clock_of,
+    is_time,
+    time_dimension,
+    with_valid_times,
+)
 from phasecast.io.timing import seconds_in
 
 if TYPE_CHECKING:
@@ -137,6 +145,7 @@ class Grid:
 
 def single_frame(frame: DataArray) -> DataArray:
     """Return a frame without the dimension of time that a slice of one step still has."""
+    frame = with_valid_times(frame, ())
     timed = [dim for dim in frame.dims if is_time(frame[dim])]
     if clock_of(frame, ()) is None and timed and all(frame.sizes[dim] > 1 for dim in timed):
         raise InputError(f"a frame has the dimensions {frame.dims}; give one step of {timed[0]!r} at a time")
@@ -159,6 +168,7 @@ def split_frames(sequence: DataArray) -> Iterator[DataArray]:
         raise InputError(
             f"frames has the dimensions {sequence.dims}, but none of time; join frames along 'time'"
         )
+    sequence = with_valid_times(sequence, (time,))
     clock = clock_of(sequence, (time,))
     changing = [name for name, coordinate in sequence.coords.items() if time in coordinate.dims]
     dropped = [name for name in (*changing, *scalar_times(sequence)) if clock is None or name != clock.name]

@@ -22,7 +22,14 @@ from phasecast.io.choice import Choice
 from phasecast.io.clip import Source
 from phasecast.io.grids.classic import stated_size
 from phasecast.io.grids.dates import counts_time, with_dates
-from phasecast.io.grids.dimensions import axes_of, clock_of, is_time, role_of, time_dimension
+from phasecast.io.grids.dimensions import (
+    axes_of,
+    clock_of,
+    is_time,
+    role_of,
+    time_dimension,
+    with_valid_times,
+)
 from phasecast.io.grids.labels import Grid, Labels, split_frames, times_of
 from phasecast.io.grids.packing import Packing
 from phasecast.io.limits import MAX_PIXELS, check_axes, too_large
@@ -144,7 +151,8 @@ def _part(file: Path, stored: netCDF4.Dataset, choice: Choice) -> _Part:
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
     check_axes(file, axes)
-    clock = clock_of(field, () if time is None else (time,))
+    along = () if time is None else (time,)
+    clock = clock_of(with_valid_times(field, along), along)
     labels = Labels.of(field if time is None else next(split_frames(field)))
     labels.blank.load()
     times = None if clock is None else np.atleast_1d(times_of(clock))

@@ -15,7 +15,7 @@ import numpy as np
 from phasecast.errors import InputError
 from phasecast.io.axes import usual_axes
 from phasecast.io.clip import Clip
-from phasecast.io.grids.dimensions import PERIOD, is_labelled
+from phasecast.io.grids.dimensions import PERIOD, clock_of, is_labelled, time_dimension
 from phasecast.io.grids.labels import Grid, Labels
 from phasecast.io.grids.reader import FORECAST_SOURCE, MOTION_SOURCE
 
@@ -59,6 +59,20 @@ def timeline_of(frames: object, like: Clip | None, leads: Sequence[float] | None
         return labels.foreseen(np.asarray(times)[-1], median_low(spacings), steps)
 
     return own if isinstance(frames, Clip) and leads is None else following
+
+
+def check_leads(leads: Sequence[float], like: Clip | None) -> None:
+    """Refuse leads that would not give each frame a time of its own, as CF and the reader ask."""
+    if not np.isfinite(leads).all():
+        raise InputError(f"leads holds {next(x for x in leads if not np.isfinite(x))}; give numbers of steps")
+    labels = _labels_for(np.zeros((1, 1)), None) if like is None or like.grid is None else like.grid.labels
+    coordinates = timeline_of(None, like, leads)(labels, range(len(leads)))
+    # As they are stored, since leads that differ by less than a microsecond get one date.
+    _, times, _ = coordinates.get(labels.time_name) or coordinates[PERIOD]
+    if (index := _repeated(times)) is not None:
+        raise InputError(
+            f"lead {leads[index]:g} is repeated, but NetCDF holds one frame to a time; give each lead once"
+        )
 
 
 def write_netcdf(
@@ -127,8 +141,28 @@ def _finish(path: Path, coordinates: Dataset, grid: Grid | None) -> None:
 def write_labelled(path: Path, data: Any, *, grid: Grid | None) -> None:
     """Write a `DataArray` or a `Dataset`, which brings its own coordinates."""
     dataset = data.to_dataset(name=data.name or UNNAMED) if is_labelled(data) else data
+    for field in dataset.data_vars.values():
+        _check_times(field)
     with _reporting_failure():
         _in_context(dataset, grid).to_netcdf(path.absolute(), engine="netcdf4")
+
+
+def _check_times(field: DataArray) -> None:
+    try:
+        clock = clock_of(field, (time_dimension(field),))
+    except InputError:  # no dimension says that it is time
+        return
+    if field.ndim > 2 and clock is not None and (index := _repeated(clock.values)) is not None:
+        raise InputError(
+            f"the time {clock.values[index]} is repeated, but NetCDF holds one frame to a time; give each "
+            "lead once"
+        )
+
+
+def _repeated(times: np.ndarray) -> int | None:
+    """Return the index of a time that occurs twice, if one does."""
+    order = np.argsort(times, kind="stable")
+    return next(iter(order[1:][times[order[1:]] == times[order[:-1]]]), None)
 
 
 @contextmanager

@@ -1,4 +1,6 @@
+import os
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -6,6 +8,13 @@ import pytest
 import phasecast
 from phasecast.api import loading
 from phasecast.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _environment():
+    """Undo what `--threads` leaves for the processes that follow."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture

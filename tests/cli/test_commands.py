@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 import torch
 
 import phasecast
+from phasecast.cli import many, workers
 
 
 @pytest.mark.parametrize(
@@ -54,6 +56,29 @@ def test_threads_reach_both_libraries(run, monkeypatch):
     monkeypatch.setattr(cv2, "setNumThreads", counts.append)
     run("predict clip.npy --model persistence --threads 3")
     assert counts == [3, 3]
+
+
+COUNT_THREADS = """
+import atexit, os, sys
+from phasecast.cli import main
+atexit.register(lambda: print(len(os.listdir("/proc/self/task"))))
+main(sys.argv[1:])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+@pytest.mark.parametrize("line", ["predict -o out.npy", "evaluate --horizon 1"])
+def test_one_thread_starts_no_pool(run, line):
+    command = [sys.executable, "-c", COUNT_THREADS, *line.split(), "clip.npy", "--threads", "1"]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output(command, env=environment, text=True).split()[-1] == "1"
+
+
+def test_workers_share_the_cores_for_blas_too(monkeypatch):
+    monkeypatch.setattr(many, "_cores", lambda: 6)
+    monkeypatch.setattr(workers, "_warm_up", int)
+    with many.runner(2, None, None) as run:
+        assert [x for _, x in run.each(os.getenv, ["OPENBLAS_NUM_THREADS"], label="")] == ["3"]
 
 
 def test_progress_shows_on_a_terminal(run, monkeypatch):

@@ -117,7 +117,7 @@ def runner(workers: int | None, scheduler: str | None, threads: int | None) -> I
     if threads is None and scheduler is not None:
         threads = 1  # Dask gives a worker a job for each of its threads
     elif threads is None and workers is not None and workers > 1:
-        threads = max(1, _cores() // workers)
+        threads = options.limit_blas(max(1, _cores() // workers))
     with hired(workers or 1, scheduler) as hands:
         yield (run := Runner(hands, threads))
     if run.failed:

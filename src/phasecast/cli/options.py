@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,8 @@ import phasecast
 from phasecast.errors import InputError
 
 MAX_THREADS = 1024
+# NumPy, SciPy and OpenCV each bring a BLAS, which reads one of these as it loads.
+BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 CLIP_HELP = "A video, an animation, a TIFF, NetCDF or NumPy file, or a folder or a quoted pattern of files."
 
@@ -17,6 +20,13 @@ def model_names() -> list[str]:
     """Return the names that a shell offers. They come from the files, since the catalogue needs torch."""
     weights = Path(phasecast.__file__).with_name("models") / "weights"
     return sorted(["persistence", *(file.stem for file in weights.glob("*.safetensors"))])
+
+
+def limit_blas(count: int | None) -> int | None:
+    """Limit each BLAS that is yet to load, here and in workers. So `--threads` calls it as it is parsed."""
+    if count is not None:
+        os.environ.update(dict.fromkeys(BLAS_VARIABLES, str(count)))
+    return count
 
 
 ClipArgument = Annotated[Path, typer.Argument(metavar="CLIP", help=CLIP_HELP)]
@@ -46,7 +56,10 @@ DeviceOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Where to compute, such as cuda. [default: cpu]")
 ]
 ThreadsOption = Annotated[
-    int | None, typer.Option(min=1, max=MAX_THREADS, metavar="N", help="CPU threads. [default: every core]")
+    int | None,
+    typer.Option(
+        min=1, max=MAX_THREADS, callback=limit_blas, metavar="N", help="CPU threads. [default: every core]"
+    ),
 ]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
@@ -69,7 +82,7 @@ def excerpt(whole: "phasecast.Clip", start: int, frames: int | None) -> "phaseca
 
 
 def use_threads(count: int | None) -> None:
-    """Set the threads of both libraries that compute."""
+    """Set the threads of torch and OpenCV. Those of BLAS were set by `limit_blas`."""
     if count is not None:
         import cv2
         import torch

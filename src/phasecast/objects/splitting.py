@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from phasecast.objects.algebra import product
 from phasecast.objects.layer import Pose
 from phasecast.objects.registration import Template, View, refined, shifted
 
@@ -54,7 +55,7 @@ def _dealt(
         poses = [refined(template.part(own), view, pose) for own, pose in zip(parts, poses, strict=True)]
         errors = np.stack([template.errors(view, pose) for pose in poses])
         away = np.stack([np.abs(template.offsets - template.offsets[own].mean()) for own in parts])
-        second = (errors @ near.T + _COMPACT * whole * away / template.radius).argmin(0) == 1
+        second = (product(errors, near.T) + _COMPACT * whole * away / template.radius).argmin(0) == 1
     if not _SMALLEST < second.mean() < 1 - _SMALLEST:
         return None
     return Split(second, (poses[0], poses[1]), float(np.where(second, errors[1], errors[0]).mean()))

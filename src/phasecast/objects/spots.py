@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from phasecast.objects.algebra import product, solution
 from phasecast.objects.film import grown
 from phasecast.objects.levels import FAINT, level_and_noise
 
@@ -58,7 +59,7 @@ class _Problem(NamedTuple):
         strongest = np.stack([alphas[own].max(0, initial=0) for own in frame_of > 0])
         alphas *= alphas >= strongest[spots.times]
         clear = 1 - strongest
-        rest = self.values - frame_of @ (alphas * spots.shapes[:, 3:])
+        rest = self.values - product(frame_of, alphas * spots.shapes[:, 3:])
         ground = ((clear * rest).sum(0) + pull * self.level) / (np.square(clear).sum(0) + pull)
         residual = rest - clear * ground
         cost = np.vdot(residual, residual) + pull * np.square(ground - self.level).sum()
@@ -78,7 +79,7 @@ class _Problem(NamedTuple):
         jacobian = np.stack([slope * across, slope * down, rise * (across**2 + down**2), fit.alphas], 1)
         coupling = fit.clear / np.sqrt(np.square(fit.clear).sum(0) + pull)
         through_ground = (jacobian * coupling[times, None]).reshape(shapes.size, -1)
-        matrix = -(through_ground @ through_ground.T).astype(float)
+        matrix = -product(through_ground, through_ground.T).astype(float)
         own = np.arange(len(times))
         matrix.reshape(len(times), 4, -1, 4)[own, :, own] += jacobian @ jacobian.mT
         return matrix, (jacobian @ fit.residual[times, :, None]).ravel()
@@ -136,7 +137,7 @@ def _solved(problem: _Problem, spots: Spots) -> _Fit:
         fit = problem.fit(fit.spots, pull)
         matrix, gradient = problem.normal_equations(fit, pull)
         while damping < 1e3:
-            step = np.linalg.solve(matrix + damping * np.eye(len(matrix)), gradient).reshape(-1, 4)
+            step = solution(matrix + damping * np.eye(len(matrix)), gradient).reshape(-1, 4)
             shapes = fit.spots.shapes + step.clip(-1, 1).astype(np.float32)
             shapes[:, 2], shapes[:, 3] = shapes[:, 2].clip(*_WIDTHS), shapes[:, 3].clip(0, 1.3)
             trial = problem.fit(Spots(spots.times, shapes), pull)

@@ -145,6 +145,31 @@ def test_bad_input_gets_one_line_and_writes_nothing(refused, panned, line, cause
     assert cause in refused(line)
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("evaluate clip.npy --window 9", "'--window': it is for FSS, which needs --threshold"),
+        ("evaluate clip.npy --json --overwrite", "'--overwrite': it is for the file of --report"),
+        ("predict clip.npy -o - --overwrite", "'--overwrite': it is for a file"),
+        ("predict - --overwrite", "'--overwrite': it is for a file"),
+        ("train --variable rain", "'--variable': it is for reading a CLIP"),
+        ("train --model thesis --data clip.npy --axes TYXC", "'--axes': it is for reading a CLIP"),
+        ("train clip.npy --mnist .", "'--mnist': it is for the sets of digits"),
+        ("train --model relational --data solar_2 --mnist .", "'--mnist'"),
+        ("generate solar_2 --mnist .", "digits: lin_1, rot_lin_scale_2, moving_mnist."),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(refused, line, cause):
+    assert cause in refused(line)
+
+
+def test_repeated_leads_suit_an_array_but_not_netcdf(run, refused, panned):
+    line = "predict clip.npy --model my.glider --horizon 1,1,2 -o"
+    assert "lead 1 is repeated" in refused(f"{line} out.nc")
+    run(f"{line} out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), panned([8, 8, 9]))
+
+
 @pytest.mark.parametrize("arguments", [[], ["predict", "--help"], ["--version"]])
 def test_help_imports_nothing_heavy(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "phasecast", *arguments]

@@ -28,12 +28,18 @@ def test_an_exact_forecast_of_bytes_scores_one(panned, glider):
 
 def test_a_threshold_that_nothing_reaches_has_no_score(panned):
     plain = evaluate(panned(range(3)), 1, model="persistence", threshold=300).to_dict()
+    assert plain["window"] == 9
     assert (plain["threshold"], plain["model"]["csi"], plain["last_frame"]["fss"]) == (300, [None], [None])
 
 
 def test_a_bad_threshold_is_refused_before_a_frame_is_read():
     with pytest.raises(InputError, match="threshold=nan"):
         evaluate(None, threshold=np.nan)
+
+
+def test_a_window_needs_a_threshold():
+    with pytest.raises(InputError, match="window=9 is for FSS, which needs a threshold"):
+        evaluate(None, window=9)
 
 
 def test_the_command_prints_both_scores(tmp_path):

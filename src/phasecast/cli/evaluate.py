@@ -26,7 +26,9 @@ def evaluate(
     threshold: Annotated[
         float | None, typer.Option(metavar="VALUE", help="Add CSI and FSS for values of at least this.")
     ] = None,
-    window: Annotated[int, typer.Option(min=1, metavar="N", help="FSS compares N x N pixels; N is odd.")] = 9,
+    window: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="FSS compares N x N pixels; N is odd. [default: 9]")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a page with a player and curves.")
@@ -58,6 +60,10 @@ def evaluate(
     """Score forecasts along clips, beside the last frame's."""
     _check_suffix("--report", report, ".html", ".htm")
     _check_suffix("--surprise", surprise, ".csv")
+    if threshold is None:
+        options.refuse("FSS, which needs --threshold", window=window)
+    if not (report or surprise):
+        options.refuse("the file of --report or --surprise", overwrite=overwrite or None)
     with many.runner(workers, scheduler, threads) as run:  # first, so that workers start while torch loads
         from phasecast.cli import scoring
         from phasecast.evaluation.entrant import Entrant

@@ -29,8 +29,13 @@ class Rules:
         warmup: int,
         value_range: ValueRange | None,
         threshold: float | None,
-        window: int,
+        window: int | None,
     ) -> Self:
+        if threshold is None and window is not None:
+            raise InputError(
+                f"window={window!r} is for FSS, which needs a threshold; give one, or leave it out"
+            )
+        window = metrics.FSS_WINDOW if window is None else window
         if threshold is not None:
             metrics.check_threshold(threshold)
             metrics.check_window(window)

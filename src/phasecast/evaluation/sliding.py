@@ -16,7 +16,6 @@ from phasecast.evaluation.rules import Rules
 from phasecast.evaluation.scaling import ValueRange, range_of
 from phasecast.evaluation.scores import Evaluation
 from phasecast.evaluation.tally import Tally
-from phasecast.metrics import FSS_WINDOW
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def evaluate(
     warmup: int = 2,
     value_range: ValueRange | None = None,
     threshold: float | None = None,
-    window: int = FSS_WINDOW,
+    window: int | None = None,
     sharp: bool = False,
     device: Device = None,
     on_frame: Callable[[], object] | None = None,
@@ -54,7 +53,7 @@ def evaluate(
         value_range: The values that count as 0 and 1. By default, the whole range of uint8 and uint16;
             for other dtypes [0, 1] if that holds the frames, else their extremes, found by a first pass.
         threshold: Also score where values reach this, in the frames' own units, by CSI and FSS.
-        window: The side of FSS's square neighbourhood, in pixels.
+        window: The side of FSS's square neighbourhood, in pixels; by default 9. It needs a `threshold`.
         on_frame: Called as each frame is read, to show progress.
     """
     rules = Rules.checked(horizon, stride, warmup, value_range, threshold, window)

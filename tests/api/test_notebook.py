@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 import torch
 import xarray as xr
+from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
 import phasecast
 from phasecast.datasets import generate_scene
-from phasecast.viz import colour_motion
+from phasecast.viz import colour_motion, notebook
 from phasecast.viz.notebook import MOST_FRAMES
-from phasecast.viz.panels import GAP, HEADER
+from phasecast.viz.panels import GAP, HEADER, side_by_side
 
 CONTAINERS = {
     "colour": lambda frames: frames,
@@ -61,3 +62,23 @@ def test_a_scene_plays_beside_its_motion():
     scene = generate_scene(0, 7, size=64, frames=4)
     pictures = played(scene._repr_html_())
     assert np.abs(pictures[:, HEADER:, GAP:][:, :256:4, :256:4, 1] - scene.frames).mean() < 5
+
+
+@pytest.mark.parametrize(("lead", "title"), [(12.25, "Forecast +12.25"), (10_000, "Forecast +10000")])
+def test_a_narrow_forecast_has_room_for_its_exact_lead(monkeypatch, lead, title):
+    panels = []
+    monkeypatch.setattr(notebook, "side_by_side", lambda row: panels.extend(row) or side_by_side(row))
+    frames = np.zeros((1, 60, 10), np.uint8)
+    (picture,) = played(phasecast.Forecast(frames, frames > 0, np.array([lead]))._repr_html_())
+    assert panels[0][1:3] == (title, "dim: not valid")
+    assert picture[:HEADER, -2 * GAP :].max() < 60 < picture[:HEADER, 180:].max()
+
+
+def test_scores_with_no_data_get_no_curves_and_the_legend_covers_none(panned, monkeypatch):
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda self, *a, **k: figures.append(self) or save(self, *a, **k))
+    html = phasecast.evaluate(panned(range(4)), 2, model="persistence", threshold=300)._repr_html_()
+    assert html.count("<td>none (none)</td>") == 4
+    (figure,) = figures
+    assert [axes.get_title() for axes in figure.axes] == ["PSNR, dB", "SSIM"]
+    assert not any(figure.legends[0].get_window_extent().overlaps(axes.bbox) for axes in figure.axes)

@@ -1,9 +1,11 @@
 """Scores as a notebook shows them: curves by lead, above a table."""
 
+import math
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -32,8 +34,12 @@ def _rows(result: Evaluation) -> Iterator[str]:
     model, last_frame = result.by_name().values()
     count = len(result.leads)
     for index in sorted({*range(0, count, -(-count // _MOST_ROWS)), count - 1}):
-        cells = (f"{model[x][index]:{FORMATS[x]}} ({last_frame[x][index]:{FORMATS[x]}})" for x in model)
+        cells = (f"{_cell(model[x][index], x)} ({_cell(last_frame[x][index], x)})" for x in model)
         yield _row("td", [f"{round(result.leads[index], 2):g}", *cells, f"{result.gain_db[index]:+.2f}"])
+
+
+def _cell(score: float, name: str) -> str:
+    return "none" if math.isnan(score) else format(score, FORMATS[name])
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:
@@ -42,14 +48,16 @@ def _row(tag: str, cells: Iterable[str]) -> str:
 
 def _curves(result: Evaluation) -> str:
     scores = result.by_name()
-    names = [name for name in CURVES if name in scores["model"]]
-    figure = Figure((3.2 * len(names), 2.4), dpi=100, layout="constrained")
-    for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
+    # A score that has no data, as under a threshold that nothing reaches, would get empty axes round lead 0.
+    names = [name for name in CURVES if any(np.isfinite(x.get(name, [])).any() for x in scores.values())]
+    names = names or ["psnr"]
+    figure = Figure((3.2 * len(names), 2.6), dpi=100, layout="constrained")
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
         for who, (label, colour, style) in _LINES.items():
             axes.plot(result.leads, scores[who][name], style, color=colour, marker=".", label=label)
         axes.set(title=CURVES[name], xlabel="lead, steps")
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].legend(frameon=False)
+    figure.legend(handles=figure.axes[0].lines, loc="outside upper left", ncols=2, frameon=False)
     figure.savefig(file := BytesIO(), format="png")
     return b64encode(file.getvalue()).decode()

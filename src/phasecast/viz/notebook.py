@@ -10,13 +10,14 @@ from PIL import Image
 
 from phasecast.viz.fields import Field, WheelPainter, speed_scale, surest_plane
 from phasecast.viz.legends import WIDTH, Legend
-from phasecast.viz.panels import Panel, side_by_side
+from phasecast.viz.panels import GROUND, Panel, side_by_side
 from phasecast.viz.sizes import resized, shown_size, spread
 from phasecast.viz.tones import Tones
 from phasecast.viz.wheel import colour_motion
 
 MOST_FRAMES = 30
 _LEAST_SIDE, _MOST_SIDE = 256, 560  # pixels
+_CAPTION = 240  # pixels that the longest caption of a forecast needs
 _FRAME_MS, _QUALITY = 160, 85
 
 
@@ -34,7 +35,9 @@ def forecast_html(frames: Sequence[np.ndarray], valid: Sequence[np.ndarray], lea
     def drawn(frame: np.ndarray, mask: np.ndarray, lead: float) -> np.ndarray:
         picture, known = tones.picture(frame), mask.reshape(-1, *mask.shape[-2:]).max(0)
         dimmed = resized(np.where(known[..., None], picture, picture // 2), size)
-        return side_by_side([Panel(dimmed, f"Forecast +{lead:.3g}", "dim: not valid" * (not known.all()))])
+        canvas = np.full((size[1], max(size[0], _CAPTION), 3), GROUND, np.uint8)
+        canvas[:, : size[0]] = dimmed
+        return side_by_side([Panel(canvas, f"Forecast +{lead:.5g}", "dim: not valid" * (not known.all()))])
 
     return animation_html(map(drawn, frames, valid, leads), "The forecast's frames")
 

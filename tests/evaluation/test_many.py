@@ -85,6 +85,53 @@ def test_a_rerun_skips_only_what_would_come_out_the_same(run, flicker, monkeypat
     assert run(line)[1:] == run(line.removesuffix("--cache kept/here"))[1:]
 
 
+@pytest.fixture
+def stopped(run, flicker, monkeypatch):
+    """Return a command on two clips, once Ctrl-C has stopped it as it began the second."""
+    for seed, name in enumerate("ab"):
+        np.save(name, flicker(6, seed=seed))
+        os.utime(f"{name}.npy", (0, 0))
+    line, score = f"*.npy {QUICK} --json --surprise out.csv", study.Study.score
+
+    def until_b(self, piece, progressed):
+        if piece.survey.subject.name == "b.npy":
+            raise KeyboardInterrupt
+        return score(self, piece, progressed)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(study.Study, "score", until_b)
+        assert run(line)[0] == 130
+    return line
+
+
+@pytest.mark.parametrize("more", ["", "--workers 2"])
+def test_a_stopped_run_resumes_and_leaves_only_its_output(run, stopped, more):
+    status, out, err = run(f"{stopped} {more}")
+    assert (status, "skipped 1 of 2 pieces" in err) == (0, True)
+    assert sorted(map(str, Path().iterdir())) == ["a.npy", "b.npy", "out.csv"]
+    resumed = rows_of("out.csv")
+    _, afresh, err = run(f"{stopped} --overwrite")
+    assert (afresh, rows_of("out.csv"), "skipped" in err) == (out, resumed, False)
+
+
+def test_a_clip_that_was_swapped_meanwhile_is_scored_afresh(run, stopped, flicker):
+    np.save("a", frames := flicker(6, seed=5))
+    os.utime("a.npy", (0, 0))  # the same size and time, as from an archive
+    scores = json.loads(run(stopped)[1].splitlines()[0])
+    assert scores["model"] == phasecast.evaluate(frames, 2, model="persistence").to_dict()["model"]
+
+
+def test_after_a_bad_file_is_mended_only_it_is_scored(run, flicker):
+    np.savez("a", frames=flicker(6))
+    Path("b.npz").write_text("not an array")
+    line = f"**/*.npz {QUICK} --report out.html"
+    status, _, err = run(line)
+    assert (status, ".out.html.resume; rerun with --overwrite" in err) == (1, True)
+    np.savez("b", frames=flicker(6))
+    assert run(f"{line} --overwrite")[::2] == (0, "phasecast: skipped 1 of 2 pieces, done before\n")
+    assert sorted(map(str, Path().iterdir())) == ["a.npz", "b.npz", "out.html"]
+
+
 def test_a_link_that_was_pointed_elsewhere_is_scored_afresh(run, flicker):
     scores = []
     for seed, name in enumerate(["a.npy", "b.npy"]):

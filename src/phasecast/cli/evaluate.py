@@ -37,7 +37,8 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE.csv", help="Write each frame's surprise score.")
     ] = None,
     cache: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Keep finished work here, so that a rerun skips it.")
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Keep finished work here, so that any later run skips it."),
     ] = None,
     variable: options.VariableOption = None,
     axes: options.AxesOption = None,
@@ -66,6 +67,7 @@ def evaluate(
         options.refuse("the file of --report or --surprise", overwrite=overwrite or None)
     with many.runner(workers, scheduler, threads) as run:  # first, so that workers start while torch loads
         from phasecast.cli import scoring
+        from phasecast.cli.resuming import Unfinished
         from phasecast.evaluation.entrant import Entrant
         from phasecast.evaluation.rules import Rules
         from phasecast.evaluation.spreadsheet import write_surprise
@@ -86,15 +88,21 @@ def evaluate(
         if scheduler is None:  # a cluster may have a device that this machine lacks
             study.forecaster(study.entrants[0])
         _prepare_outputs(study, subjects, report, surprise, overwrite)
-        if not (results := scoring.scored(run, study, subjects)):
+        output = report or surprise
+        unfinished = Unfinished.beside(output) if output and not cache else None
+        if not (results := scoring.scored(run, study, subjects, unfinished)):
             return
         _print(results, study, several=len(subjects) > 1, as_json=as_json)
+        if report:  # first, since it is slow: a run that is stopped in it then leaves no output in the way
+            scoring.write_report(report, run, study, results)
+            print(f"Wrote the report to {report}", file=sys.stderr if as_json else sys.stdout)
         if surprise:
             write_surprise(surprise, results)
             print(f"Wrote the surprise scores to {surprise}", file=sys.stderr if as_json else sys.stdout)
-        if report:
-            scoring.write_report(report, run, study, results)
-            print(f"Wrote the report to {report}", file=sys.stderr if as_json else sys.stdout)
+        if unfinished and run.failed:
+            many.note(f"kept the scores in {unfinished.folder}; rerun with --overwrite to add what failed")
+        elif unfinished:
+            unfinished.remove()
 
 
 def _check_suffix(option: str, path: Path | None, *suffixes: str) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from phasecast.cli import many
+from phasecast.cli.resuming import Unfinished
 from phasecast.errors import InputError
 from phasecast.evaluation.cache import Arrays
 from phasecast.evaluation.study import Piece, Result, Study, Subject
@@ -31,18 +32,24 @@ def subjects_of(names: Sequence[str], study: Study) -> list[Subject]:
     return subjects
 
 
-def scored(run: many.Runner, study: Study, subjects: Sequence[Subject]) -> list[Result]:
+def scored(
+    run: many.Runner, study: Study, subjects: Sequence[Subject], unfinished: Unfinished | None
+) -> list[Result]:
     """Return the results of the clips that did not fail, in the order given."""
     surveyed = dict(run.each(study.survey, subjects, label="Opening", name=lambda subject: subject.name))
     surveys = [surveyed[subject] for subject in subjects if subject in surveyed]
     pieces = [piece for survey in surveys for piece in study.pieces(survey)]
     parts: defaultdict[Subject, dict[Piece, Arrays]] = defaultdict(dict)
-    job, skipped = partial(study.score, progressed=many.progressed), 0
-    for piece, (arrays, cached) in run.each(
-        job, pieces, label="Scoring", name=lambda x: x.survey.subject.name
-    ):
+    for piece in pieces:
+        if unfinished and (arrays := unfinished.recall(study.key(piece))) is not None:
+            parts[piece.survey.subject][piece] = arrays
+    left = [piece for piece in pieces if piece not in parts[piece.survey.subject]]
+    job, skipped = partial(study.score, progressed=many.progressed), len(pieces) - len(left)
+    for piece, (arrays, cached) in run.each(job, left, label="Scoring", name=lambda x: x.survey.subject.name):
         parts[piece.survey.subject][piece] = arrays
         skipped += cached
+        if unfinished:
+            unfinished.keep(study.key(piece), arrays)
     if skipped:
         many.note(f"skipped {skipped} of {len(pieces)} pieces, done before")
     return [study.result(x, parts[x.subject]) for x in surveys if x.subject.name not in run.failed]

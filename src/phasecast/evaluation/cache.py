@@ -31,12 +31,21 @@ def kept(folder: Path | None, key: str, compute: Callable[[], Arrays]) -> tuple[
     """Return what `compute` does, and whether that came from the folder instead."""
     if folder is None:
         return compute(), False
-    path = folder / f"{key}.npz"
+    if (arrays := load(path := folder / f"{key}.npz")) is not None:
+        return arrays, True
+    store(path, arrays := compute())
+    return arrays, False
+
+
+def load(path: Path) -> Arrays | None:
+    """Return what was stored, unless it is missing or damaged."""
     try:
         with path.open("rb") as file, np.load(file) as stored:
-            return dict(stored), True
-    except (FileNotFoundError, BadZipFile, EOFError, ValueError):  # a damaged one is made again
-        arrays = compute()
+            return dict(stored)
+    except (FileNotFoundError, BadZipFile, EOFError, ValueError):
+        return None
+
+
+def store(path: Path, arrays: Arrays) -> None:
     with atomic_path(path) as draft:
         np.savez(draft, allow_pickle=False, **arrays)
-    return arrays, False

@@ -118,9 +118,12 @@ class Study:
 
     def score(self, piece: Piece, progressed: Callable[[float], object]) -> tuple[Arrays, bool]:
         """Return a piece's sums and timeline, and whether they came from the cache."""
+        return kept(self.cache, self.key(piece), lambda: self._scored(piece, progressed))
+
+    def key(self, piece: Piece) -> str:
+        """Return a digest of all that a piece's scores depend on."""
         about = piece.survey.digest, piece.entrant.digest, piece.frames
-        key = digest(*about, self.rules, self.watches, self.sharp, self.device)
-        return kept(self.cache, key, lambda: self._scored(piece, progressed))
+        return digest(*about, self.rules, self.watches, self.sharp, self.device)
 
     def result(self, survey: Survey, scored: Mapping[Piece, Arrays]) -> Result:
         """Add up a clip's pieces in order of time, whichever finished first."""
@@ -167,7 +170,9 @@ class Study:
         return origins[bisect_left(origins, piece.frames.start) : bisect_left(origins, piece.frames.stop)]
 
     def _digest(self, clip: Clip) -> str:
-        return digest([*map(stamp, clip.files)], self.variable, self.axes)
+        # A copy or an archive can put other frames under the same size and time, but not the same ctime.
+        stamps = [(*stamp(file), file.stat().st_ctime_ns) for file in clip.files]
+        return digest(stamps, self.variable, self.axes)
 
 
 def _range_of(clip: Clip) -> ValueRange:

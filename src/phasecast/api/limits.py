@@ -3,19 +3,18 @@
 from math import prod
 
 from phasecast.errors import InputError
+from phasecast.io.limits import MAX_PIXELS
 
 MAX_HORIZON = 10_000
 """Most frames in a forecast, and the longest lead in steps."""
-
-MAX_FRAME_PIXELS = 8192 * 8192
 
 MAX_RESULT_BYTES = 16 * 2**30
 
 
 def check_frame_size(height: int, width: int) -> None:
-    if height * width > MAX_FRAME_PIXELS:
+    if height * width > MAX_PIXELS:
         raise InputError(
-            f"a frame of {width}x{height} is over the limit of {MAX_FRAME_PIXELS:,} pixels; crop or shrink it"
+            f"a frame of {width}x{height} is over the limit of {MAX_PIXELS:,} pixels; crop or shrink it"
         )
 
 

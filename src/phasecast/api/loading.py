@@ -2,7 +2,6 @@
 
 import re
 from copy import deepcopy
-from functools import cache
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TypeAlias
 import torch
 
 from phasecast.errors import InputError
-from phasecast.models import Predictor, load_model
+from phasecast.models import Predictor, load_model, shared_model
 
 Model: TypeAlias = str | PathLike[str] | Predictor
 Device: TypeAlias = str | torch.device | None
@@ -41,15 +40,9 @@ def place_model(model: Model, device: torch.device | None) -> Predictor:
     if not isinstance(model, str | PathLike):
         raise InputError(f"model is of type {type(model).__name__}; give a name, a path or a Predictor")
     device = device or torch.device("cpu")
-    return _load_shipped(str(model), device) if _is_name(model) else _load(model, device)
+    # A checkpoint may change on disk; what ships in the package does not.
+    return shared_model(str(model), device) if _is_name(model) else load_model(model).to(device)
 
 
 def _is_name(model: str | PathLike[str]) -> bool:
     return isinstance(model, str) and bool(re.fullmatch(r"[\w-]{1,64}", model)) and not Path(model).is_file()
-
-
-def _load(model: str | PathLike[str], device: torch.device) -> Predictor:
-    return load_model(model).to(device)
-
-
-_load_shipped = cache(_load)  # a checkpoint may change on disk; what ships in the package does not

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from phasecast.errors import InputError
 from phasecast.models.catalogue import SHIPPED, UNTRAINED, build
@@ -25,6 +28,7 @@ __all__ = [
     "load_model",
     "new_model",
     "save_checkpoint",
+    "shared_model",
 ]
 
 NAMES = (*SHIPPED, "persistence")
@@ -40,6 +44,13 @@ def load_model(model: str | PathLike[str]) -> Predictor:
     if not path.is_file():
         raise InputError(f"unknown model {str(model)!r}; use {', '.join(NAMES)} or the path of a checkpoint")
     return load_checkpoint(path).requires_grad_(False).eval()
+
+
+@cache
+@torch.inference_mode(False)  # the weights outlive this call, and a later one may want gradients
+def shared_model(name: str, device: torch.device) -> Predictor:
+    """Return the process's one copy of a shipped model on a device. Do not change it."""
+    return load_model(name).to(device)
 
 
 def new_model(model: str | PathLike[str], changes: Mapping[str, Any] | None = None) -> Predictor:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from phasecast.dynamics.primitives import fit_line
-from phasecast.models import load_model
-from phasecast.models.protocol import Frame, MotionField, Predictor
+from phasecast.models import shared_model
+from phasecast.models.protocol import Frame, MotionField, Predictor, valid_everywhere
 from phasecast.models.relational import Related, Window
 from phasecast.objects.film import Film, distance, grown
 from phasecast.objects.layer import Layer, Pose, Scene, composite, flatten, grid, tracks_of
@@ -158,10 +158,8 @@ class Objects(Related):
         return MotionField(*_as_frames(both[None], field.shift).split([2, 1], 1))
 
 
-@cache
-@torch.inference_mode(False)  # the weights outlive this call, and a later one may want gradients
 def _pyramid(device: torch.device) -> Predictor:
-    return load_model("default").to(device)
+    return shared_model("default", device)
 
 
 def _watched(clip: Tensor, film: Film) -> tuple[Any, Any]:
@@ -195,7 +193,7 @@ def _vanished(layer: Layer, place: complex, scene: Scene, film: Film) -> bool:
 
 def _valid(stage: Stage, leads: Sequence[float]) -> Iterator[Tensor]:
     if stage.rest is None:
-        return (torch.ones_like(stage.newest[:, :1], dtype=torch.bool) for _ in leads)
+        return valid_everywhere(stage.newest, leads)
     return _pyramid(stage.newest.device).valid(stage.rest, leads)
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-import torch
 from torch import Tensor
 
-from phasecast.models.protocol import Frame, MotionField, Predictor
+from phasecast.models.protocol import Frame, MotionField, Predictor, valid_everywhere
 
 
 class Persistence(Predictor[Frame]):
@@ -20,7 +19,7 @@ class Persistence(Predictor[Frame]):
         return (state for _ in leads)
 
     def valid(self, state: Frame, leads: Sequence[float]) -> Iterator[Tensor]:
-        return (torch.ones_like(state[:, :1], dtype=torch.bool) for _ in leads)
+        return valid_everywhere(state, leads)
 
     def motion(self, state: Frame) -> MotionField:
         return MotionField.none(state)

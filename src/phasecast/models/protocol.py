@@ -31,6 +31,11 @@ class MotionField(NamedTuple):
         return cls(nothing.repeat(1, 2, 1, 1), nothing)
 
 
+def valid_everywhere(frame: Frame, leads: Sequence[float]) -> Iterator[Bool[Tensor, "batch 1 height width"]]:
+    """Yield the masks of a model that brings nothing in from beyond the frame."""
+    return (torch.ones_like(frame[:, :1], dtype=torch.bool) for _ in leads)
+
+
 class Predictor(nn.Module, ABC, Generic[State]):
     """A forecasting model with explicit state. A state is a value: no method changes one in place."""
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,9 +12,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from phasecast.dynamics.stepping import Fan, Start, StepNetwork
-from phasecast.models import load_model
+from phasecast.models import shared_model
 from phasecast.models.arena.logbook import Logbook, tracks_of
-from phasecast.models.protocol import Clips, Frame, MotionField, Predictor, Unrolled
+from phasecast.models.protocol import Clips, Frame, MotionField, Predictor, Unrolled, valid_everywhere
 from phasecast.models.relational import Window
 from phasecast.models.relational.related import RelationalSettings
 from phasecast.models.settings import check_settings
@@ -84,11 +83,11 @@ class Arena(Unrolled[Window]):
         return map(torch.cat, zip(*clips, strict=True))
 
     def valid(self, state: Window, leads: Sequence[float]) -> Iterator[Tensor]:
-        everywhere = torch.ones_like(state.frames[-1][:1, :1], dtype=torch.bool)
+        newest = state.frames[-1]
         clips = [
-            [everywhere] * len(leads)
+            valid_everywhere(newest[:1], leads)
             if isinstance(part, Play)
-            else _general(everywhere.device).valid(part, leads)
+            else _general(newest.device).valid(part, leads)
             for part in state.analysed(self._parts)
         ]
         return map(torch.cat, zip(*clips, strict=True))
@@ -145,10 +144,8 @@ class Arena(Unrolled[Window]):
             yield (to_bytes(frame.contiguous()) if like.dtype == torch.uint8 else frame).to(like.device)
 
 
-@cache
-@torch.inference_mode(False)  # the weights outlive this call, and a later one may want gradients
 def _general(device: torch.device) -> Predictor:
-    return load_model("objects").to(device)
+    return shared_model("objects", device)
 
 
 def _drawn(play: Play, fan: Fan, early: float, sharp: bool) -> np.ndarray:

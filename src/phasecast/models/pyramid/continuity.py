@@ -8,6 +8,8 @@ from torch import Tensor
 
 PerClip = Float[Tensor, "batch 1 1 1"]
 Verdict = Bool[Tensor, "batch 1 1 1"]
+PIXELS = (1, 2, 3)
+"""The axes to reduce for one value a clip."""
 
 _REPEAT = 0.25  # of the usual change; a codec leaves up to about that much in a repeated frame
 _UNEXPLAINED = 0.5  # of a repeated frame's squared change, at the least: it is noise, not slower motion

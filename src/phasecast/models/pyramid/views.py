@@ -6,10 +6,9 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from phasecast.models.pyramid.continuity import PIXELS
 from phasecast.motion import CELL
 from phasecast.resampling import Bands, join_bands, shrink, smooth, split_bands, to_planes
-
-_PIXELS = (1, 2, 3)
 
 
 class Views(NamedTuple):
@@ -51,9 +50,9 @@ def _grey(picture: Tensor) -> Tensor:
 def standardised(earlier: Tensor, later: Tensor) -> tuple[Tensor, Tensor]:
     """Return two grey frames as one pair of zero mean and unit variance, and what they were divided by."""
     pair = torch.cat([earlier, later], 1)
-    mean = pair.detach().mean(_PIXELS, keepdim=True)
+    mean = pair.detach().mean(PIXELS, keepdim=True)
     pair = pair.sub_(mean)
-    peak = pair.detach().abs().amax(_PIXELS, keepdim=True) + 1e-35  # or squares could overflow
-    spread = (pair.detach() / peak).square_().mean(_PIXELS, keepdim=True).sqrt() * peak
+    peak = pair.detach().abs().amax(PIXELS, keepdim=True) + 1e-35  # or squares could overflow
+    spread = (pair.detach() / peak).square_().mean(PIXELS, keepdim=True).sqrt() * peak
     contrast = spread + 1e-6 * mean.abs() + 1e-35
     return pair.mul_(contrast.reciprocal()), contrast

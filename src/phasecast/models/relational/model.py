@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from phasecast.dynamics.relations import Relations
-from phasecast.models.protocol import Frame, MotionField
+from phasecast.models.protocol import Frame, MotionField, valid_everywhere
 from phasecast.models.relational.related import Related, Window
 from phasecast.objects.channels import Body, follow_channels
 from phasecast.objects.layer import overlap
@@ -48,7 +48,7 @@ class Relational(Related):
             yield to_bytes(frame) if state.frames[-1].dtype == torch.uint8 else frame
 
     def valid(self, state: Window, leads: Sequence[float]) -> Iterator[Tensor]:
-        return (torch.ones_like(state.frames[-1][:, :1], dtype=torch.bool) for _ in leads)
+        return valid_everywhere(state.frames[-1], leads)
 
     def motion(self, state: Window) -> MotionField:
         shift, confidence = MotionField.none(state.frames[-1])

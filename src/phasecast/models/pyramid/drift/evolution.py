@@ -6,8 +6,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from phasecast.models.pyramid.continuity import PerClip
-from phasecast.models.pyramid.drift.field import PIXELS, Field, compress
+from phasecast.models.pyramid.continuity import PIXELS, PerClip
+from phasecast.models.pyramid.drift.field import Field, compress
 from phasecast.motion import carried, sourced, travel
 from phasecast.resampling import enlarge, shrink, smooth, split_octaves, warp
 

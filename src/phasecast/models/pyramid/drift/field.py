@@ -5,9 +5,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from phasecast.models.pyramid.continuity import PerClip, Verdict
-
-PIXELS = (1, 2, 3)
+from phasecast.models.pyramid.continuity import PIXELS, PerClip, Verdict
 
 _GLANCE = 5_000  # pixels, about, that tell a patchy frame; more see sparser patches, and slow every frame
 _KNEE = 0.5  # of the level, from which values are compressed; lower gives faint patches more say

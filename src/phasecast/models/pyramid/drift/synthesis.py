@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
+from phasecast.models.pyramid.continuity import PIXELS
 from phasecast.models.pyramid.drift.evolution import OCTAVES, Evolution
-from phasecast.models.pyramid.drift.field import PIXELS, Field, compress, expand
+from phasecast.models.pyramid.drift.field import Field, compress, expand
 from phasecast.models.pyramid.drift.histogram import areas, quantiles, remapped
 from phasecast.motion import carried, sourced, travel
 from phasecast.resampling import enlarge, join_octaves, shrink, smooth, split_octaves, warp

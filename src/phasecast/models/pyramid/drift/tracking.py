@@ -6,9 +6,9 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from phasecast.models.pyramid.continuity import Verdict
+from phasecast.models.pyramid.continuity import PIXELS, Verdict
 from phasecast.models.pyramid.drift.evolution import FADING, Evolution
-from phasecast.models.pyramid.drift.field import PIXELS, Field, compress
+from phasecast.models.pyramid.drift.field import Field, compress
 from phasecast.motion import CELL, Equations, flow_equations, pooled_shift, solve_flow, sourced
 from phasecast.resampling import shrink, smooth, warp
 

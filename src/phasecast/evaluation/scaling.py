@@ -11,6 +11,7 @@ from phasecast.api.sequences import Frames, each_frame
 from phasecast.api.surprise import widened
 from phasecast.api.values import dtype_range, finite_range
 from phasecast.errors import InputError
+from phasecast.resampling import to_planes
 
 ValueRange = tuple[float, float]
 
@@ -45,5 +46,6 @@ def range_of(frames: Frames, dtype: torch.dtype) -> ValueRange:
 def to_unit(frame: Tensor, value_range: ValueRange) -> Tensor:
     """Return float32 values clipped to [0, 1], with NaN for no data."""
     low, high = value_range
-    wide = widened(frame)
-    return ((wide - low) / (high - low)).clamp(0, 1).where(wide.isfinite(), math.nan).float()
+    wide = to_planes(frame) if frame.dtype == torch.uint8 else widened(frame)
+    unit = (wide - low).div_(high - low).clamp_(0, 1).float()
+    return unit.where(frame.isfinite(), math.nan) if frame.is_floating_point() else unit

@@ -1,5 +1,7 @@
 """A prediction and its truth: checking the pair, and averaging over the pixels that both have."""
 
+import math
+from collections.abc import Callable
 from typing import TypeAlias
 
 import torch
@@ -12,6 +14,9 @@ Frames: TypeAlias = Float[Tensor, "*batch channel height width"]
 Scores: TypeAlias = Float[Tensor, "*batch"]
 
 FRAME_AXES = (-3, -2, -1)
+
+# Rows that a CPU scores at a time. Fewer stay in cache; more take fewer calls, and repeat less at the seams.
+STRIP_ROWS = 64
 
 
 def check_pair(prediction: Tensor, truth: Tensor) -> None:
@@ -33,18 +38,41 @@ def check_pair(prediction: Tensor, truth: Tensor) -> None:
         )
 
 
-def fill_gaps(prediction: Frames, truth: Frames) -> tuple[Frames, Frames, Frames]:
+def mean_score(
+    score: Callable[[Frames, Frames, Frames | None], tuple[Frames, Frames | None]],
+    prediction: Frames,
+    truth: Frames,
+    size: int = 1,
+) -> Scores:
+    """Return each frame's weighted mean of a map of scores, which are taken over windows of `size`.
+
+    `score` gets what `_fill_gaps` returns, and gives the map and its weights. None stands for all ones.
+    """
+    rows = max(truth.shape[-2] - size + 1, 1)
+    step, sums = STRIP_ROWS if truth.is_cpu else rows, []
+    for top in range(0, rows, step):
+        strips = (frames[..., top : top + step + size - 1, :] for frames in (prediction, truth))
+        scores, weight = score(*_fill_gaps(*strips))
+        total = (scores if weight is None else scores * weight).sum(FRAME_AXES)
+        count = (
+            torch.full_like(total, math.prod(scores.shape[-3:])) if weight is None else weight.sum(FRAME_AXES)
+        )
+        sums.append(torch.stack([total, count]))
+    return quotient(*torch.stack(sums).sum(0))
+
+
+def _fill_gaps(prediction: Frames, truth: Frames) -> tuple[Frames, Frames, Frames | None]:
     """Return both with zeros where either is NaN, and a weight that is 0 there and 1 elsewhere.
 
-    Half precision is widened, since its sums overflow and its variances cancel.
+    Only a CPU looks whether there are gaps at all; a device would have to be waited for. Half precision is
+    widened, since its sums overflow and its variances cancel.
     """
     dtype = torch.promote_types(torch.result_type(prediction, truth), torch.float32)
+    prediction, truth = prediction.to(dtype), truth.to(dtype)
+    if truth.is_cpu and not torch.compiler.is_compiling() and not (prediction.sum() + truth.sum()).isnan():
+        return prediction, truth, None
     missing = prediction.isnan() | truth.isnan()
-    return (
-        prediction.to(dtype).masked_fill(missing, 0),
-        truth.to(dtype).masked_fill(missing, 0),
-        (~missing).to(dtype),
-    )
+    return prediction.masked_fill(missing, 0), truth.masked_fill(missing, 0), (~missing).to(dtype)
 
 
 def quotient(total: Scores, weight: Scores) -> Scores:

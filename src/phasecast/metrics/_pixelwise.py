@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 
 from phasecast.errors import InputError
-from phasecast.metrics._pairs import FRAME_AXES, Frames, Scores, check_pair, fill_gaps, quotient
+from phasecast.metrics._pairs import Frames, Scores, check_pair, mean_score
 
 
 def mse(prediction: Frames, truth: Frames) -> Scores:
@@ -42,5 +42,4 @@ def bce(prediction: Frames, truth: Frames, *, margin: float = 1e-7) -> Scores:
 
 def _mean_error(error: Callable[[Frames, Frames], Frames], prediction: Frames, truth: Frames) -> Scores:
     check_pair(prediction, truth)
-    prediction, truth, weight = fill_gaps(prediction, truth)
-    return quotient((error(prediction, truth) * weight).sum(FRAME_AXES), weight.sum(FRAME_AXES))
+    return mean_score(lambda p, t, known: (error(p, t), known), prediction, truth)

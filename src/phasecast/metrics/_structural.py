@@ -1,18 +1,17 @@
 """Structural similarity (Wang et al. 2004)."""
 
+from functools import partial
+
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from phasecast.errors import InputError
-from phasecast.metrics._pairs import FRAME_AXES, Frames, Scores, check_pair, fill_gaps, quotient
+from phasecast.metrics._pairs import Frames, Scores, check_pair, mean_score
+from phasecast.resampling import filtered
 
 # Wang et al.'s C1 and C2 for a range of 1.
 LUMINANCE_FLOOR = 0.01**2
 CONTRAST_FLOOR = 0.03**2
-
-# Rows of windows that a CPU scores at a time. Fewer stay in cache; more repeat less work at the seams.
-STRIP_ROWS = 64
 
 
 def ssim(
@@ -32,11 +31,7 @@ def ssim(
         )
     if padded:
         prediction, truth = (functional.pad(frames, [size // 2] * 4) for frames in (prediction, truth))
-    strips = [
-        _score_strip(prediction[..., rows, :], truth[..., rows, :], size, sigma)
-        for rows in _strips(truth, size)
-    ]
-    return quotient(*torch.stack(strips).sum(0))
+    return mean_score(partial(_similarity, size=size, sigma=sigma), prediction, truth, size)
 
 
 def dssim(
@@ -46,50 +41,35 @@ def dssim(
     return (1 - ssim(prediction, truth, size=size, sigma=sigma, padded=padded)) / 2
 
 
-def _strips(frames: Frames, size: int) -> list[slice]:
-    """Return overlapping ranges of rows that hold each window exactly once."""
-    rows = max(frames.shape[-2] - size + 1, 1)
-    step = STRIP_ROWS if frames.is_cpu else rows
-    return [slice(top, top + step + size - 1) for top in range(0, rows, step)]
-
-
-def _score_strip(prediction: Frames, truth: Frames, size: int, sigma: float) -> Tensor:
-    """Return the weighted sum of the windows' SSIM, stacked on the sum of their weights.
+def _similarity(
+    prediction: Frames, truth: Frames, known: Frames | None, size: int, sigma: float
+) -> tuple[Frames, Frames | None]:
+    """Return each window's SSIM, and its weight.
 
     The moments are those of the frames' sum and difference. That takes four blurs where the textbook form
     takes five, and keeps a small error from vanishing in the difference of two large variances.
     """
-    prediction, truth, known = fill_gaps(prediction, truth)
-    weight = _blur(known, size, sigma)
-    scale = weight.clamp_min(torch.finfo(weight.dtype).eps).reciprocal()
+    down, across = (_gaussian_taps(min(size, side), sigma) for side in truth.shape[-2:])
+    weight = None if known is None else filtered(known, down, across)
+
+    def mean(values: Frames) -> Frames:
+        sums = filtered(values, down, across)
+        return sums if weight is None else sums / weight.clamp_min(torch.finfo(weight.dtype).eps)
 
     def squared_mean_and_variance(values: Frames) -> tuple[Frames, Frames]:
-        squared_mean = (_blur(values, size, sigma) * scale).square()
-        return squared_mean, _blur(values.square(), size, sigma) * scale - squared_mean
+        squared_mean = mean(values).square()
+        return squared_mean, mean(values.square()) - squared_mean
 
     sum_level, sum_variance = squared_mean_and_variance(prediction + truth)
     error_level, error_variance = squared_mean_and_variance(prediction - truth)
     luminance = _agreement(sum_level, error_level, LUMINANCE_FLOOR)
-    contrast = _agreement(sum_variance, error_variance, CONTRAST_FLOOR)
-    return torch.stack([(luminance * contrast * weight).sum(FRAME_AXES), weight.sum(FRAME_AXES)])
+    return luminance * _agreement(sum_variance, error_variance, CONTRAST_FLOOR), weight
 
 
 def _agreement(of_sum: Frames, of_difference: Frames, floor: float) -> Frames:
     """Return `(2ab + floor) / (a^2 + b^2 + floor)` from `(a + b)^2` and `(a - b)^2`."""
     base = of_sum + 2 * floor
     return (base - of_difference) / (base + of_difference)
-
-
-def _blur(frames: Frames, size: int, sigma: float) -> Frames:
-    """Return Gaussian means without padding. Shifted sums beat `conv2d` on a CPU and avoid TF32 on a GPU."""
-    for axis in (-2, -1):
-        first, *rest = _gaussian_taps(min(size, frames.shape[axis]), sigma)
-        length = frames.shape[axis] - len(rest)
-        blurred = frames.narrow(axis, 0, length) * first
-        for offset, tap in enumerate(rest, start=1):
-            blurred.add_(frames.narrow(axis, offset, length), alpha=tap)
-        frames = blurred
-    return frames
 
 
 def _gaussian_taps(size: int, sigma: float) -> list[float]:

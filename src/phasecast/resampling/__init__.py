@@ -6,7 +6,7 @@ gradient is asked for, it hands the same sum to an OpenCV kernel, which is sever
 
 from phasecast.resampling.bands import Bands, enlarge_bands, join_bands, split_bands
 from phasecast.resampling.octaves import join_octaves, split_octaves
-from phasecast.resampling.scaling import enlarge, pad_to_multiple, shrink, smooth
+from phasecast.resampling.scaling import enlarge, filtered, pad_to_multiple, shrink, smooth
 from phasecast.resampling.spreading import filled, pooled
 from phasecast.resampling.values import to_bytes, to_planes
 from phasecast.resampling.warping import SharpSource, interleave, positions, warp
@@ -17,6 +17,7 @@ __all__ = [
     "enlarge",
     "enlarge_bands",
     "filled",
+    "filtered",
     "interleave",
     "join_bands",
     "join_octaves",

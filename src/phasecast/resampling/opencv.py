@@ -1,5 +1,7 @@
 """OpenCV's kernels on tensors' memory, and the rule for when they may stand in for PyTorch's."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
@@ -46,6 +48,15 @@ def enlarge(planes: Tensor, factor: int, size: tuple[int, int]) -> Tensor:
 def smooth(planes: Tensor) -> Tensor:
     blurred = cv2.GaussianBlur(_stacked(planes.numpy()), (3, 3), 0, borderType=cv2.BORDER_REPLICATE)
     return torch.from_numpy(blurred.reshape(*planes.shape[:2], -1, planes.shape[3])[..., 1:-1, :])
+
+
+def filtered(planes: Tensor, down: Sequence[float], across: Sequence[float]) -> Tensor:
+    """Filter all planes as one tall picture, and drop the rows where the kernel straddles two."""
+    height, width = planes.shape[-2:]
+    tall = cv2.sepFilter2D(planes.numpy().reshape(-1, width), -1, np.array(across), np.array(down))
+    sums = torch.from_numpy(tall.reshape(planes.shape))
+    sums = sums.narrow(-2, len(down) // 2, height + 1 - len(down))
+    return sums.narrow(-1, len(across) // 2, width + 1 - len(across))
 
 
 def double(images: Tensor) -> Tensor:

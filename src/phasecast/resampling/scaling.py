@@ -1,5 +1,7 @@
 """Change the resolution of planes by whole factors. Every grid starts at the top left corner."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
@@ -46,6 +48,20 @@ def smooth(planes: Planes) -> Planes:
     planes = F.pad(planes, (1, 1, 1, 1), mode="replicate")
     planes = (planes[..., :-2, :] + planes[..., 2:, :]).add_(planes[..., 1:-1, :], alpha=2)
     return (planes[..., :-2] + planes[..., 2:]).add_(planes[..., 1:-1], alpha=2).mul_(1 / 16)
+
+
+def filtered(planes: Tensor, down: Sequence[float], across: Sequence[float]) -> Tensor:
+    """Correlate the last two axes with a separable kernel, wherever it fits inside them."""
+    if opencv.applies(planes) and planes.numel():
+        return opencv.filtered(planes, down, across)
+    # Shifted sums beat `conv2d` on a CPU, and avoid TF32 on a GPU.
+    for axis, (first, *rest) in ((-2, down), (-1, across)):
+        length = planes.shape[axis] - len(rest)
+        sums = planes.narrow(axis, 0, length) * first
+        for offset, tap in enumerate(rest, start=1):
+            sums.add_(planes.narrow(axis, offset, length), alpha=tap)
+        planes = sums
+    return planes
 
 
 def _interpolation(side: int, factor: int, dtype: torch.dtype) -> Float[Tensor, "side factor*side"]:

@@ -113,11 +113,3 @@ def test_cuda_matches_the_cpu(name):
     future = phasecast.predict(clip().cuda(), 3, model=name)
     assert future.is_cuda
     assert (future.cpu() - phasecast.predict(clip(), 3, model=name)).abs().mean() < 2e-3
-
-
-def test_compiles_without_graph_breaks(name):
-    torch.compiler.reset()
-    model, frames = load_model(name), clip()[:3, None]
-    compiled = model.compiled(backend="aot_eager")  # traces whole graphs, and needs no C++ compiler
-    ours, theirs = (torch.cat([*m.predict(last_state(m, frames), [1, 2.5])]) for m in (model, compiled))
-    assert (ours - theirs).abs().mean() < 1e-4

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import torch
+from rain import showers
 from textures import as_bytes, panning, psnr
 
 import phasecast
@@ -76,6 +78,29 @@ def test_frames_with_no_data_do_not_stop_the_motion(missing, times):
     frames = panning(range(5), (3, -1))
     frames[missing] = np.nan
     assert median_shift(observed(frames, "default", times).motion) == pytest.approx((3, -1), abs=0.1)
+
+
+@pytest.mark.parametrize("on_host", [True, False])
+@pytest.mark.parametrize("times", [None, [0, 1, 2.2, 3, 4.1, 5]])
+def test_a_clip_in_a_batch_skips_its_own_blank_frames(monkeypatch, on_host, times):
+    rain = showers(6)
+    pan = panning(times or range(6), (2, -1), size=rain.shape[1:])
+    clips = torch.from_numpy(np.stack([pan, pan, pan, rain, rain]))[:, :, None]
+    for clip, missing in zip(clips, [[], [0, 1], [4], [0, 3, 4], [2]], strict=True):
+        clip[missing] = torch.nan
+    alone = torch.stack([phasecast.predict(clip, 2, model="fast", times=times) for clip in clips])
+    if not on_host:  # takes the path of a device, which is never asked whether a frame is blank
+        monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    together = phasecast.predict(clips, 2, model="fast", times=times)
+    assert (together - alone).abs().mean((1, 2, 3, 4)).max() < 1e-4
+
+
+def test_gradients_pass_a_blank_frame_in_a_batch():
+    clips = torch.from_numpy(np.stack([panning(range(4), (2, -1), size=(40, 56))] * 2))[:, :, None]
+    clips[0, [0, 2]] = torch.nan
+    phasecast.predict(clips.requires_grad_(), 1, model="fast").sum().backward()
+    assert clips.grad.isfinite().all()
+    assert clips.grad[0].flatten(1).any(1).tolist() == [False, True, False, True]
 
 
 @both

@@ -59,7 +59,7 @@ class Forecaster:
         model: A shipped model's name, a checkpoint's path, or a `Predictor`.
         sharp: Keep detail that the model would fade as unpredictable. It looks better and scores worse.
         device: Where to compute; by default, where the frames are. Results go back to the frames' device.
-        compile: Run the model through `torch.compile`. The first frames then take far longer.
+        compile: Run a pyramid through `torch.compile`; other models ignore it. The first frames take long.
         surprise: Keep `.surprise` up to date. Each `observe` then also makes a forecast of its frame.
     """
 

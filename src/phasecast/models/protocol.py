@@ -54,7 +54,8 @@ class Predictor(nn.Module, ABC, Generic[State]):
     ) -> State:
         """Take in a frame that had no data at `gaps`, and was filled smoothly there.
 
-        Override it to keep the filling from passing for evidence. `gaps` may mark nothing.
+        Override it to keep the filling from passing for evidence. `gaps` may mark nothing, or all of a
+        clip's frame.
         """
         return self.observe(state, frame, elapsed)
 

@@ -13,6 +13,9 @@ Equations = Float[Tensor, "batch 5 rows columns"]
 """Each cell's least-squares equations for its velocity. Those of many cells and frames add up."""
 
 _TINY = 1e-20
+_MOST_DOUBLINGS = (
+    7  # where each clip has its own steps; more follow a curve past 64 steps, and slow every frame
+)
 
 
 def pooled_shift(shift: Shift, weight: Tensor) -> Shift:
@@ -21,7 +24,9 @@ def pooled_shift(shift: Shift, weight: Tensor) -> Shift:
     return sums[:, :2] / (sums[:, 2:] + _TINY)
 
 
-def flow_equations(earlier: Grey, later: Grey, guess: Shift, weight: Tensor, elapsed: float) -> Equations:
+def flow_equations(
+    earlier: Grey, later: Grey, guess: Shift, weight: Tensor, elapsed: float | Tensor
+) -> Equations:
     """Return what two frames, `elapsed` steps apart, say of the velocity. `guess` is their rough shift."""
     aligned = warp(earlier, guess[:, None], CELL, cubic=True)[:, 0]
     slopes, pull = normal_equations(aligned, later, guess)[0].split([3, 2], 1)
@@ -35,11 +40,18 @@ def solve_flow(equations: Equations, guess: Shift) -> Shift:
     return guess + solve(sums[:, None], guess[:, None])[:, 0]
 
 
-def travel(velocity: Shift, steps: float, cell: int) -> Shift:
+def travel(velocity: Shift, steps: float | Tensor, cell: int) -> Shift:
     """Return how far the content of each cell has come after `steps` along the streamlines.
 
-    A half step or less is taken straight, and then joined to itself until it is long enough.
+    A half step or less is taken straight, and then joined to itself until it is long enough. `steps` may
+    have a value for each clip.
     """
+    if isinstance(steps, Tensor):
+        counts = (steps.log2().ceil() + 1).clamp(0, _MOST_DOUBLINGS)
+        shift = velocity * (steps / 2**counts)
+        for done in range(_MOST_DOUBLINGS):  # all of them, since a device is not asked how many it needs
+            shift = shift + carried(shift, shift, cell) * (done < counts)
+        return shift
     doublings = max(0, math.ceil(math.log2(steps)) + 1)
     shift = velocity * (steps / 2**doublings)
     for _ in range(doublings):

@@ -1,6 +1,6 @@
 """Tell an ordinary next frame from a repeated one, a frozen picture and a cut."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import torch
 from jaxtyping import Bool, Float
@@ -8,6 +8,8 @@ from torch import Tensor
 
 PerClip = Float[Tensor, "batch 1 1 1"]
 Verdict = Bool[Tensor, "batch 1 1 1"]
+Steps: TypeAlias = float | Tensor
+"""A time in steps: one for all clips, or a `PerClip`."""
 PIXELS = (1, 2, 3)
 """The axes to reduce for one value a clip."""
 
@@ -43,7 +45,7 @@ class Continuity(NamedTuple):
         return cls(zero, zero, zero + _FIRST_MISMATCH, zero != 0, zero == 0)
 
     def judged(
-        self, pair: Tensor, errors: Float[Tensor, "batch 2 rows columns"], contrast: PerClip, elapsed: float
+        self, pair: Tensor, errors: Float[Tensor, "batch 2 rows columns"], contrast: PerClip, elapsed: Steps
     ) -> Self:
         """Judge a pair of frames by their squared difference: as they are, and once they are aligned.
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from torch import Tensor
 
-from phasecast.models.pyramid.continuity import chosen, possible
+from phasecast.models.pyramid.continuity import Steps, chosen, possible
 from phasecast.models.pyramid.drift import Drift, DriftSynthesis, Field, is_patchy
 from phasecast.models.pyramid.state import PyramidState
 
 
-def followed(old: PyramidState, new: PyramidState, elapsed: float) -> Drift | None:
+def followed(old: PyramidState, new: PyramidState, elapsed: Steps) -> Drift | None:
     """Return what is known of the drift after the frame that led from one state to the next."""
     if old.drift is None:
         return None

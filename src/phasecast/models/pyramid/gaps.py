@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from phasecast.models.pyramid.continuity import PIXELS, Verdict
 from phasecast.models.pyramid.views import Views
 from phasecast.motion import CELL, Refined, carried
 from phasecast.resampling import enlarge, filled
@@ -31,6 +32,11 @@ def without_gaps(refined: Refined, earlier: Views, later: Views) -> tuple[Refine
     witnessed = torch.where(witnessed.sum((2, 3), keepdim=True) >= _FEWEST, witnessed, 1)
     change = change * enlarge(both, CELL, change.shape)
     return Refined(filled(shift, witnessed), features, change, errors * witnessed), witnessed
+
+
+def is_blank(seen: Tensor) -> Verdict:
+    """Tell which clips had no data at all."""
+    return seen.amax(PIXELS, keepdim=True) == 0
 
 
 def _eroded(cells: Tensor) -> Tensor:

@@ -11,10 +11,11 @@ from torch import Tensor
 from phasecast.dynamics import Arrival, ArrivalNetwork, Carrier, expected_shift, lead_table
 from phasecast.layers import compress
 from phasecast.models.protocol import Frame, MotionField, Streaming
-from phasecast.models.pyramid.continuity import chosen, possible
+from phasecast.models.pyramid.compiling import compiled_advance, compiled_step
+from phasecast.models.pyramid.continuity import Steps, chosen, possible
 from phasecast.models.pyramid.drift import Drift
 from phasecast.models.pyramid.drifting import by_kind, drifted, followed
-from phasecast.models.pyramid.gaps import without_gaps
+from phasecast.models.pyramid.gaps import is_blank, without_gaps
 from phasecast.models.pyramid.guidance import motion_loss
 from phasecast.models.pyramid.settings import PyramidSettings
 from phasecast.models.pyramid.state import PyramidState
@@ -67,7 +68,7 @@ class PhasePyramid(Streaming[PyramidState]):
     ) -> PyramidState:
         return self._observe(state, frame, (~gaps).float(), elapsed)
 
-    def advance(self, state: PyramidState, frame: Frame, seen: Tensor | None, elapsed: float) -> PyramidState:
+    def advance(self, state: PyramidState, frame: Frame, seen: Tensor | None, elapsed: Steps) -> PyramidState:
         """Take in any frame but the first."""
         views = Views.of(frame, state.views.scale, seen)
         pair, contrast = standardised(state.views.grey, views.grey)
@@ -112,8 +113,9 @@ class PhasePyramid(Streaming[PyramidState]):
 
     def compiled(self, backend: str = "inductor") -> Self:
         twin = copy.copy(self)
-        for step in ("_advance", "_settle", "_draw"):
-            setattr(twin, step, torch.compile(getattr(self, step), backend=backend, fullgraph=True))
+        twin._advance = compiled_advance(type(self).advance, backend)
+        twin._settle = compiled_step(ArrivalNetwork.forward, backend)
+        twin._draw = compiled_step(Synthesis.frame, backend)
         return twin
 
     def crop_size(self, size: tuple[int, ...]) -> int:
@@ -130,12 +132,16 @@ class PhasePyramid(Streaming[PyramidState]):
         self, state: PyramidState | None, frame: Frame, seen: Tensor | None, elapsed: float
     ) -> PyramidState:
         if state is None:
-            first = PyramidState.first(Views.of(frame, self.settings.scale(frame.shape), seen))
-            # Bytes and colours are pictures, coded for the eye. A measured field is one plane of numbers.
-            field = frame.shape[1] == 1 and frame.is_floating_point()
-            return first._replace(drift=Drift.empty(first.background.support)) if field else first
-        new = self._advance(self, state, frame, seen, elapsed)
-        return new._replace(drift=followed(state, new, elapsed))
+            return _first(Views.of(frame, self.settings.scale(frame.shape), seen))
+        steps = elapsed if state.unseen is None else state.unseen + elapsed
+        new = self._advance(self, state, frame, seen, steps)
+        new = new._replace(drift=followed(state, new, steps))
+        # A clip starts at its first frame with data. After that a blank frame only lets time pass.
+        if state.views.seen is not None and possible(waiting := is_blank(state.views.seen)):
+            new = new.unless(waiting, _first(new.views))
+        if seen is not None and possible(blank := is_blank(seen)):
+            new = new.unless(blank, state)._replace(unseen=blank.float() * steps)
+        return new
 
     def _carried(self, state: PyramidState, leads: Sequence[float], sharp: bool) -> Iterator[Frame]:
         synthesis = Synthesis(state)
@@ -146,6 +152,13 @@ class PhasePyramid(Streaming[PyramidState]):
         at_once = max(1, _CELLS_AT_ONCE // state.course.nearness.numel())
         for table in lead_table(leads, state.views.frame.device).split(at_once):
             yield from self._settle(self.arrival, state.course, state.background.known, table)
+
+
+def _first(views: Views) -> PyramidState:
+    first = PyramidState.first(views)
+    # Bytes and colours are pictures, coded for the eye. A measured field is one plane of numbers.
+    field = views.frame.shape[1] == 1 and views.frame.is_floating_point()
+    return first._replace(drift=Drift.empty(first.background.support)) if field else first
 
 
 def _on_pixels(cells: Tensor, state: PyramidState) -> Tensor:

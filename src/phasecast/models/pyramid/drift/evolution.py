@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from phasecast.models.pyramid.continuity import PIXELS, PerClip
+from phasecast.models.pyramid.continuity import PIXELS, PerClip, Steps
 from phasecast.models.pyramid.drift.field import Field, compress
 from phasecast.motion import carried, sourced, travel
 from phasecast.resampling import enlarge, shrink, smooth, split_octaves, warp
@@ -43,7 +43,7 @@ class Evolution(NamedTuple):
         lasting = (product / (square + _BLANK)).clamp(0, _MOST_LASTING)
         return self.growth * (lasting * (1 - lasting**lead) / (1 - lasting))
 
-    def extended(self, earlier: Field, later: Field, velocity: Tensor, cell: int, elapsed: float) -> Self:
+    def extended(self, earlier: Field, later: Field, velocity: Tensor, cell: int, elapsed: Steps) -> Self:
         """Add a pair of frames. `velocity` is in pixels a step, on cells that are `cell` pixels apart."""
         shift = travel(velocity, elapsed, cell)
         before, after = (compress(later.heights(field.values.detach())) for field in (earlier, later))

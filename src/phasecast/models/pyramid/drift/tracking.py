@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from phasecast.models.pyramid.continuity import PIXELS, Verdict
+from phasecast.models.pyramid.continuity import PIXELS, Steps, Verdict
 from phasecast.models.pyramid.drift.evolution import FADING, Evolution
 from phasecast.models.pyramid.drift.field import Field, compress
 from phasecast.motion import CELL, Equations, flow_equations, pooled_shift, solve_flow, sourced
@@ -42,7 +42,7 @@ class Drift(NamedTuple):
         still, flow, own = self.misses.split(1, 1)
         return (flow < _MOVES * still) & (flow < _COHERES * own) & (own > _EVOLVES * still)
 
-    def extended(self, earlier: Field, later: Field, shift: Tensor, scale: int, elapsed: float) -> Self:
+    def extended(self, earlier: Field, later: Field, shift: Tensor, scale: int, elapsed: Steps) -> Self:
         """Add a pair of frames, and the `shift` that was measured on them once shrunk by `scale`."""
         before, after = (_working(later.heights(field.values.detach()), scale) for field in (earlier, later))
         known = shrink(earlier.seen * later.seen, CELL * scale).floor()

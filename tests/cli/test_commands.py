@@ -149,14 +149,8 @@ def test_bad_input_gets_one_line_and_writes_nothing(refused, panned, line, cause
     ("line", "cause"),
     [
         ("evaluate clip.npy --window 9", "'--window': it is for FSS, which needs --threshold"),
-        ("evaluate clip.npy --json --overwrite", "'--overwrite': it is for the file of --report"),
-        ("predict clip.npy -o - --overwrite", "'--overwrite': it is for a file"),
-        ("predict - --overwrite", "'--overwrite': it is for a file"),
         ("train --variable rain", "'--variable': it is for reading a CLIP"),
         ("train --model thesis --data clip.npy --axes TYXC", "'--axes': it is for reading a CLIP"),
-        ("train clip.npy --mnist .", "'--mnist': it is for the sets of digits"),
-        ("train --model relational --data solar_2 --mnist .", "'--mnist'"),
-        ("generate solar_2 --mnist .", "digits: lin_1, rot_lin_scale_2, moving_mnist."),
     ],
 )
 def test_an_option_that_would_do_nothing_is_refused(refused, line, cause):

@@ -11,6 +11,7 @@ from phasecast import __version__
 from phasecast.cli.demo import demo
 from phasecast.cli.evaluate import evaluate
 from phasecast.cli.generate import generate
+from phasecast.cli.many import note
 from phasecast.cli.motion import motion
 from phasecast.cli.objects import objects
 from phasecast.cli.predict import predict
@@ -63,5 +64,5 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print("phasecast:", *message.splitlines(), file=sys.stderr)
+    note(message)
     sys.exit(status)

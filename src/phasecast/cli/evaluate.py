@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from phasecast.cli import many, options, score_tables
+from phasecast.cli.tasks import ClipsArgument
 from phasecast.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    paths: Annotated[list[str], typer.Argument(metavar="CLIP...", help=options.CLIP_HELP)],
+    paths: ClipsArgument,
     horizon: Annotated[int, typer.Option(min=1, metavar="N", help="Score up to N frames ahead.")] = 10,
     stride: Annotated[int, typer.Option(min=1, metavar="N", help="Score a forecast every N frames.")] = 1,
     warmup: Annotated[int, typer.Option(min=2, metavar="N", help="Observe N frames before scoring.")] = 2,
@@ -63,8 +64,6 @@ def evaluate(
     _check_suffix("--surprise", surprise, ".csv")
     if threshold is None:
         options.refuse("FSS, which needs --threshold", window=window)
-    if not (report or surprise):
-        options.refuse("the file of --report or --surprise", overwrite=overwrite or None)
     with many.runner(workers, scheduler, threads) as run:  # first, so that workers start while torch loads
         from phasecast.cli import scoring
         from phasecast.cli.resuming import Unfinished

@@ -1,6 +1,5 @@
 """`phasecast generate`: write one of the papers' sets of sequences."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,15 +11,6 @@ from phasecast.errors import InputError
 MnistOption = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="MNIST's IDX files. [default: downloaded once]")
 ]
-
-
-def check_mnist(mnist: Path | None, sets: Iterable[str]) -> None:
-    """Refuse a folder of digits that none of the `sets` would read."""
-    from phasecast.datasets import SET_NAMES
-
-    of_digits = [name for name in SET_NAMES if not name.startswith("solar_")]
-    if not {*sets} & {*of_digits}:
-        options.refuse(f"the sets of digits: {', '.join(of_digits)}", mnist=mnist)
 
 
 def generate(
@@ -42,7 +32,6 @@ def generate(
     from phasecast.datasets.stored import write_sequences
 
     sequences, output = GeneratedSet(name, seed=seed, test=test, mnist=mnist), output or Path(f"{name}.npz")
-    check_mnist(mnist, [name])
     if output.suffix != ".npz" or output.is_dir() or not output.parent.is_dir():
         raise InputError(f"{output} cannot hold a set; name a .npz file in a folder that exists")
     if output.exists() and not overwrite:

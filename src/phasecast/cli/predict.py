@@ -67,8 +67,6 @@ def predict(
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
     leads = _parse_horizon(horizon)
-    if output == pipes.STANDARD or (output is None and paths == [pipes.STANDARD]):
-        options.refuse("a file, not standard output", overwrite=overwrite or None)
     if paths == [pipes.STANDARD]:
         options.refuse("a file, not a feed", at=at, context=context, variable=variable, axes=axes)
         options.refuse("a file, not a feed", compare=compare or None, workers=workers, scheduler=scheduler)

@@ -9,7 +9,7 @@ import typer
 
 import phasecast
 from phasecast.cli import options
-from phasecast.cli.generate import MnistOption, check_mnist
+from phasecast.cli.generate import MnistOption
 from phasecast.cli.progress import share_bar
 
 
@@ -69,7 +69,6 @@ def train(
     """Teach a model to forecast your clips. If it is stopped, the same command resumes it."""
     if not clips:
         options.refuse("reading a CLIP, but none is given", variable=variable, axes=axes)
-    check_mnist(mnist, data or [])
     options.use_threads(threads)
     speaks = os.environ.get("RANK", "0") == "0"
     with share_bar("Preparing", shown=speaks) as show:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from phasecast import metrics
+from phasecast.api.surprise import widened
 
 
 class Skill(NamedTuple):
@@ -38,4 +39,4 @@ def _comparable(frame: Tensor) -> Tensor:
     """Return floats, with NaN for no data. They keep their precision, so a stored 0.1 reaches 0.1."""
     if frame.is_floating_point():
         return frame.where(frame.isfinite(), math.nan)
-    return frame.double() if frame.dtype.itemsize > 2 else frame.float()
+    return widened(frame)

@@ -47,6 +47,10 @@ class Film:
         """Return up to `count` indices, evenly spread from the first frame to the last."""
         return np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int)
 
+    def blocks(self, most: int) -> list[np.ndarray]:
+        """Return the indices in even runs of up to `most`."""
+        return np.array_split(np.arange(len(self)), -(-len(self) // most))
+
     @cached_property
     def noise(self) -> float:
         """The standard deviation of a still pixel from frame to frame."""

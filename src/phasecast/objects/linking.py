@@ -31,7 +31,7 @@ def spot_scene(film: Film) -> Scene | None:
 
 def _sightings(film: Film, dark: bool) -> Spots | None:
     found = []
-    for block in np.array_split(np.arange(len(film)), -(-len(film) // _BLOCK)):
+    for block in film.blocks(_BLOCK):
         frames = grey(film[block])
         if (spots := find_spots(1 - frames if dark else frames, film.noise, film.threshold)) is None:
             return None

@@ -34,7 +34,7 @@ def plain_scene(film: Film) -> Scene | None:
 
 def textured_scene(film: Film) -> Scene | None:
     """Return the objects that move over any still ground, or None if all of the picture moves."""
-    blocks = np.array_split(np.arange(len(film)), -(-len(film) // _BLOCK))
+    blocks = film.blocks(_BLOCK)
     grounds = {}
     for block in blocks:
         if (ground := Ground.textured(film, range(block[0], block[-1] + 1))) is None:

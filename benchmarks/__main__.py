@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import ablation, memory, quality, speed, thesis_step
+from benchmarks import ablation, calls, memory, quality, speed, thesis_step
 from benchmarks.footage import BUNDLED
 
-PARTS = ("speed", "quality", "ablation", "memory", "thesis")
+PARTS = ("speed", "quality", "ablation", "memory", "thesis", "calls")
 
 
 def main() -> None:
@@ -24,6 +24,7 @@ def main() -> None:
         "ablation": lambda: ablation.main(arguments.clips),
         "memory": lambda: memory.main(arguments.clips[0]),
         "thesis": thesis_step.main,
+        "calls": lambda: calls.main(arguments.clips[0]),
     }
     for part in arguments.only:
         print(f"\n## {part}\n", flush=True)

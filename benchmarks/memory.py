@@ -1,13 +1,12 @@
 """Peak memory of a long stream and of a 4K forecast, each in a fresh process, imports and frames included."""
 
 import multiprocessing
-import resource
-import sys
 from itertools import islice
 from pathlib import Path
 
 import phasecast
 from benchmarks import peers, tables
+from benchmarks.costs import peak_megabytes
 from benchmarks.footage import CONTEXT, resized, to_and_fro
 
 
@@ -17,10 +16,6 @@ def main(clip: Path) -> None:
         for model in peers.MODELS:
             peaks = *pool.apply(_stream, (clip, model)), pool.apply(_large, (clip, model))
             tables.row(model, *(f"{peak:.0f} MB" for peak in peaks))
-
-
-def peak_megabytes(who: int = resource.RUSAGE_SELF) -> float:
-    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def _stream(clip: Path, model: str) -> list[float]:

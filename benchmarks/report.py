@@ -4,9 +4,6 @@ python -m benchmarks.report --minutes 1 10
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 from itertools import islice
 from pathlib import Path
@@ -15,6 +12,7 @@ import av
 
 import phasecast
 from benchmarks import tables
+from benchmarks.costs import command_cost
 from benchmarks.footage import BUNDLED, resized, to_and_fro
 
 SIZE, LOOP = (1280, 720), 30
@@ -37,7 +35,7 @@ def main() -> None:
         for minutes in arguments.minutes:
             _repeat(loop, clip, 60 * minutes)
             options = ["--model", arguments.model, "--stride", arguments.stride, "--report", report]
-            megabytes, seconds = _cost(["evaluate", clip, *options, "--overwrite"])
+            _, seconds, megabytes = command_cost("phasecast", "evaluate", clip, *options, "--overwrite")
             figures = f"{report.stat().st_size / 1e6:.1f} MB", f"{megabytes:.0f} MB", f"{seconds:.0f} s"
             tables.row(f"{minutes:g}", len(phasecast.read(clip)), *figures)
 
@@ -52,15 +50,6 @@ def _repeat(loop: Path, path: Path, seconds: float) -> None:
             for packet in (packet for packet in source.demux(video) if packet.size):
                 packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
                 output.mux(packet)
-
-
-def _cost(arguments: list[object]) -> tuple[float, float]:
-    command = [sys.executable, "-m", "phasecast", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, command)
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, usage.ru_utime + usage.ru_stime
 
 
 if __name__ == "__main__":

@@ -4,9 +4,6 @@ Each method lives in a process of its own, so that its memory is its own, and th
 """
 
 import multiprocessing
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -20,8 +17,8 @@ import numpy as np
 
 import phasecast
 from benchmarks import peers, tables
+from benchmarks.costs import command_cost, peak_megabytes
 from benchmarks.footage import CONTEXT, resized, to_and_fro
-from benchmarks.memory import peak_megabytes
 
 SIZES = {
     "64x64": (64, 64),
@@ -74,8 +71,9 @@ def measure(case: Case, clip: Path) -> dict[str, tuple[list[float], float]]:
 
 def _cases(sizes: list[str]) -> Iterator[Case]:
     yield from (Case("stream", s, c, h) for s in sizes for c in ("colour", "grey") for h in (1, 10))
-    yield from (Case("function", size, "colour", 10) for size in sizes)
-    yield from (Case("command", size, "colour", 10) for size in sizes if size in ("360p", "1080p"))
+    # The stream shows what colour and horizon each add, so the others take only the least and the most.
+    for interface, own in (("function", sizes), ("command", [s for s in sizes if s in ("360p", "1080p")])):
+        yield from (Case(interface, size, *kind) for size in own for kind in (("colour", 10), ("grey", 1)))
 
 
 def _turn(case: Case, method: str, path: Path) -> tuple[list[float], float]:
@@ -120,21 +118,10 @@ def _prepared(case: Case, method: str, path: Path) -> tuple[Callable[[], object]
 
 
 def _command(case: Case, method: str, path: Path) -> tuple[list[float], float]:
-    horizon, output = str(case.horizon), str(path.with_name("future.mp4"))
-    ours = [
-        "phasecast",
-        "predict",
-        str(path),
-        "--model",
-        method,
-        "--horizon",
-        horizon,
-        "-o",
-        output,
-        "--overwrite",
-    ]
-    theirs = ["benchmarks.peers", method, str(path), horizon, output]
-    start = time.perf_counter()
-    arguments = ours if method in peers.MODELS else theirs
-    subprocess.run([sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL, check=True)
-    return [1000 * (time.perf_counter() - start)], peak_megabytes(resource.RUSAGE_CHILDREN)
+    output = path.with_name("future.mp4")
+    if method in peers.MODELS:
+        options = ["--model", method, "--horizon", case.horizon, "-o", output, "--overwrite"]
+        cost = command_cost("phasecast", "predict", path, *options)
+    else:
+        cost = command_cost("benchmarks.peers", method, path, case.horizon, output)
+    return [1000 * cost.seconds], cost.megabytes

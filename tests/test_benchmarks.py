@@ -5,7 +5,7 @@ import pytest
 from textures import as_bytes, panning
 
 import phasecast
-from benchmarks import ablation, footage, peers, speed
+from benchmarks import ablation, costs, footage, peers, speed
 
 
 @pytest.fixture
@@ -34,3 +34,7 @@ def test_the_ablation_has_a_row_for_each_step(clip, monkeypatch, capsys):
 def test_a_turn_of_timing_runs(clip, interface, method):
     times, _ = speed._turn(speed.Case(interface, "360p", "colour", 1), method, clip)
     assert times
+
+
+def test_a_commands_memory_is_its_own_and_not_its_parents():
+    assert costs.command_cost("this").megabytes < 50 < costs.peak_megabytes()

@@ -7,11 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from phasecast import metrics
 from phasecast.models.baselines.objectives import SlowStarter, clamped, squared_and_absolute
 from phasecast.models.protocol import Clips
 from phasecast.models.settings import check_settings
 
 _FAINT = 1e-2  # products of factors weaker than this fade out; lower amplifies the noise of empty patches
+_STRUCTURE = 0.05  # the weight of DSSIM, which clears a faint ripple from the ground; more fades the digit
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class GatingPyramid(SlowStarter):
     settings_type = GatingSettings
     settings: GatingSettings
     context = seed_frames = 3
-    batch_size, learning_rate = 4, 1e-2
+    batch_size, learning_rate = 4, 4e-3  # at 1e-2 it diverges once the horizon is long
 
     def __init__(self, settings: GatingSettings) -> None:
         super().__init__()
@@ -42,7 +44,8 @@ class GatingPyramid(SlowStarter):
         self.second = _GatedAutoencoder(settings.mappings, settings.mappings, settings.mappings, size=3)
 
     def error(self, prediction: Clips, truth: Clips) -> Tensor:
-        return squared_and_absolute(prediction, truth)
+        structure = metrics.dssim(prediction, truth, size=5, padded=True).mean()
+        return squared_and_absolute(prediction, truth) + _STRUCTURE * structure
 
     def rollout(self, past: Clips) -> Iterator[Tensor]:
         oldest, earlier, later = (frames.flatten(0, 1)[:, None] for frames in past.unbind(1))

@@ -1,6 +1,6 @@
 """The cells and the verdict that the tables share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from benchmarks.papers.rows import Result
@@ -10,6 +10,10 @@ COSTS = ("parameters", "steps", "training", "ms a sequence")
 
 def beside(ours: str, published: str | None) -> str:
     return f"{ours} ({published})" if published else ours
+
+
+def means(result: Result, metrics: Iterable[str]) -> list[str]:
+    return [f"{result.mean(metric):.2e}".replace("e-0", "e-") for metric in metrics]
 
 
 def costs(runs: Sequence[Result], published_parameters: str | None = None) -> list[str]:

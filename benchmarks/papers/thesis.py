@@ -34,6 +34,7 @@ def rows(data: str) -> list[Row]:
         Row("FC-FDTN", "fc-fdtn", data, 400),
         AS_WRITTEN[data],
         Row("`thesis`", "thesis", data),
+        Row("`thesis`, on one layer", "thesis", data, settings={"layers": 1}),
         Row("`objects`", "objects", data),
     ]
 
@@ -48,7 +49,7 @@ def main(bench: Bench, data: str, wanted: Callable[[Row], bool]) -> None:
 def _printed(bench: Bench, row: Row) -> Result:
     result = bench.measure(row)
     *published, parameters = PUBLISHED[row.data].get(row.model, [None] * (len(METRICS) + 1))
-    ours = (f"{result.mean(metric):.2e}".replace("e-0", "e-") for metric in METRICS)
+    ours = report.means(result, METRICS)
     label = "`thesis-as-written`" if row == AS_WRITTEN[row.data] else row.label
     tables.row(label, *map(report.beside, ours, published), *report.costs([result], parameters))
     return result

@@ -10,6 +10,7 @@ import torch
 
 import phasecast
 from benchmarks import tables
+from benchmarks.papers import report
 from benchmarks.papers.rows import Bench, Result, Row, score
 from phasecast.models import load_model
 
@@ -71,5 +72,5 @@ def _header(first: str) -> None:
 
 
 def _row(label: str, result: Result) -> None:
-    scores = (f"{result.mean(metric):.2e}".replace("e-0", "e-") for metric in ("l1", "mse", "dssim"))
+    scores = report.means(result, ("l1", "mse", "dssim"))
     tables.row(label, *scores, f"{result.parameters:,}", result.steps, f"{result.training_seconds / 60:.1f}")

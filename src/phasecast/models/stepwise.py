@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -46,9 +46,14 @@ class Stepwise(Unrolled[Recent]):
 
     def loss(self, past: Clips, future: Clips, done: float, rng: Generator) -> Tensor:
         """Train through time, on a horizon that grows during a warm-up (Nogga 2020, section 4.4)."""
+        return self._loss(self.rollout, past, future, done)
+
+    def _loss(
+        self, rollout: Callable[[Clips], Iterator[Tensor]], past: Clips, future: Clips, done: float
+    ) -> Tensor:
         horizon = min(future.shape[1], 1 + int(done / _WARM_UP * future.shape[1]))
         scaled, low, high = self.scaled(past.unbind(1))
-        prediction = torch.stack([*islice(self.rollout(scaled), horizon)], 1)
+        prediction = torch.stack([*islice(rollout(scaled), horizon)], 1)
         return self.error(torch.lerp(low[:, None], high[:, None], prediction.float()), future[:, :horizon])
 
     def scaled(self, frames: Sequence[Frame]) -> tuple[Clips, Tensor, Tensor]:

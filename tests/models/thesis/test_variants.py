@@ -33,6 +33,7 @@ VARIANTS = {
         "moving_window": True,
         "rehearsals": 1,
     },
+    "layers": {"layers": 2},
 }
 
 
@@ -86,7 +87,7 @@ def test_each_variant_learns_and_survives_a_checkpoint(name, tmp_path):
     optimiser, losses = Optimiser(model, model.learning_rate), []
     optimiser.schedule(0)  # the rate that training starts at
     for _ in range(6):
-        losses.append(model.loss(clip[:, :2], clip[:, 2:], 1, None))
+        losses.append(model.loss(clip[:, :2], clip[:, 2:], 1, np.random.default_rng(0)))
         optimiser.descend(losses[-1])
     assert losses[-1] < losses[0]
 

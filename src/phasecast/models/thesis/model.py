@@ -15,6 +15,7 @@ from phasecast.models.pyramid.views import standardised
 from phasecast.models.stepwise import Recent, Stepwise, unchanged
 from phasecast.models.thesis.cells import Cells, Difference, Frames, Spectra, WholeImage
 from phasecast.models.thesis.correlations import CorrelationRefiner
+from phasecast.models.thesis.parting import merge, part
 from phasecast.models.thesis.residual import ResidualNetwork
 from phasecast.models.thesis.settings import ThesisSettings
 from phasecast.models.thesis.shifts import Field, Pair, ShiftRefiner
@@ -22,8 +23,9 @@ from phasecast.motion import CELL, agreement
 from phasecast.resampling import enlarge, shrink
 
 _EMPTY = 1e-2  # a cell whose spectrum stays below it holds less than a thousandth of white, and is skipped
-_SCHOOLING = {"correlations": (4, 3e-4), "residual": (2, 5e-4), "shifts": (8, 1e-3), "none": (4, 5e-2)}
+_SCHOOLING = {"correlations": (4, 3e-4), "residual": (2, 5e-4), "shifts": (4, 1e-3), "none": (4, 5e-2)}
 """The batch size and the learning rate for each refiner."""
+_UNPARTED = 0.5  # of the training batches; with none, it learns that a frame has only one motion
 _BYTES_A_BIN = 50  # that a step takes for each channel and for their mean, as measured: six complex spectra
 _MOST_BYTES = 16 * 2**30
 
@@ -55,11 +57,16 @@ class LocalPhasePredictor(Stepwise):
         return 0.5 * (structure.mean() + (prediction - truth).abs().mean())
 
     def loss(self, past: Clips, future: Clips, done: float, rng: Generator) -> Tensor:
-        self._check_memory(past, 1 + future.shape[1] + self.settings.rehearsals, "crop the sequences")
-        return super().loss(past, future, done, rng)
+        steps = self.settings.layers * (1 + future.shape[1] + self.settings.rehearsals)
+        self._check_memory(past, steps, "crop the sequences")
+        whole = self.settings.layers > 1 and rng.random() < _UNPARTED
+        return self._loss(self._unparted if whole else self.rollout, past, future, done)
 
     def rollout(self, past: Clips) -> Iterator[Tensor]:
-        return (frames for frames, _, _ in self.steps(past))
+        if self.settings.layers == 1:
+            return self._unparted(past)
+        layers, owners = part(past, self.settings.layers)
+        return (merge(frames, owners) for frames in self._unparted(layers))
 
     def steps(self, past: Clips) -> Iterator[tuple[Frames, Difference, Any]]:
         """Yield each prediction, the phase difference that made it, and the refiner's own output."""
@@ -90,13 +97,16 @@ class LocalPhasePredictor(Stepwise):
         confidence = enlarge(agreement(earlier, later, shrink(shift, CELL)), CELL, shift.shape)
         return MotionField(shift / state.spacing, confidence)
 
+    def _unparted(self, past: Clips) -> Iterator[Tensor]:
+        return (frames for frames, _, _ in self.steps(past))
+
     def _check_memory(self, past: Clips, steps: int, remedy: str) -> None:
         """Refuse frames whose spectra would not fit, where `steps` of them are held at once."""
         batch, _, channels, height, width = past.shape
         size = _BYTES_A_BIN * steps * batch * (channels + 1) * self.cells.bins(height, width)
         if size > _MOST_BYTES:
             raise InputError(
-                f"the local spectra of {width}x{height} frames, {batch} at once, take about "
+                f"the local spectra of {width}x{height} frames, {batch} clips or layers at once, take about "
                 f"{size / 2**30:.0f} GiB, over the limit of {_MOST_BYTES // 2**30} GiB; {remedy}"
             )
 
@@ -131,7 +141,7 @@ class LocalPhasePredictor(Stepwise):
 
 
 def _grey(spectra: Spectra) -> Difference:
-    return spectra[:, 0] if spectra.shape[1] == 1 else spectra.mean(1)
+    return spectra.squeeze(1) if spectra.shape[1] == 1 else spectra.mean(1)
 
 
 def _soft_shift(difference: Difference) -> Tensor:

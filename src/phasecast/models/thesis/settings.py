@@ -36,6 +36,8 @@ class ThesisSettings:
     """Of the `shifts` refiner."""
     rehearsals: int = 0
     """Times that the `shifts` refiner predicts the newest frame from the one before, and reads its miss."""
+    layers: int = 1
+    """The most layers that separate shapes on a black ground are put on, each to be forecast by itself."""
 
     def __post_init__(self) -> None:
         check_settings(
@@ -49,6 +51,7 @@ class ThesisSettings:
             reach=range(5),
             width=range(1, 257),
             rehearsals=range(9),
+            layers=range(1, 17),
         )
         if 2 * self.hop > self.window + 1:
             raise ValueError(

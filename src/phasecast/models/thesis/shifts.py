@@ -18,12 +18,16 @@ from torch import Tensor, nn
 from phasecast import spectral
 from phasecast.dynamics.splat import normalised, splat, weighted
 from phasecast.layers import Conv, Embed, Head, Vectors, combine, compress, describe
+from phasecast.models.thesis.similarity import fit_similarity
 from phasecast.resampling import smooth
 
 Spectra = Complex[Tensor, "batch rows columns fy fx"]
 
 _BAND = 0.3  # cycles a pixel that are read on each axis; higher ones wrap at the least shift
-_MOVES = 7  # two slope fits; toward the near, middle and wide mean; the turn about the last; toward rest
+_GATES = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0)
+"""At the start, of: two slope fits; toward the near, middle and wide mean; the turn about the last; toward
+rest; toward one similarity for the frame; and the turn of that."""
+_MOVES = len(_GATES)
 _STEEPEST = 0.25  # slope of the field that can be a turn; a steeper one is an edge, and would feed on itself
 _FINE_NUDGE = 0.05  # pixels for a unit of output, once there is a field; more is quicker and noisier
 _LEVELS = 2  # of the U-Net below the cells
@@ -78,15 +82,21 @@ class ShiftRefiner(nn.Module):
         self.first, self.last = Conv(width, width), Conv(width, width)
         self.down = nn.ModuleList(Conv(width, width, stride=2) for _ in range(_LEVELS))
         self.across = nn.ModuleList(Conv(width, width) for _ in range(_LEVELS))
-        self.head = Head(width, [1.0] + [0.0] * (_MOVES - 1 + 4))
+        self.head = Head(width, [*_GATES, 0.0, 0.0, 0.0, 0.0])
 
     def forward(self, earlier: Spectra, later: Spectra, pair: Pair, field: Field | None) -> Field:
         """Correct `field`, or start one."""
-        statistics, fits, energy = self._measure(earlier, later)
+        statistics, sums, mass = self._measure(earlier, later)
+        energy = compress(sums[:, :2].sum(1, keepdim=True), self.floor)
         if field is None:
             field = Field.at_rest(energy, self.width)
-        pulls, slopes = _pulls(field.shift, field.trust.exp() * (energy + 1e-2), self.hop)
-        moves = torch.cat([fits * (pair != Pair.FOLLOWING), pulls], 1)
+        trust, following = field.trust.exp(), pair == Pair.FOLLOWING
+        near = smooth(sums)
+        fits = _solved(torch.stack([near, _widened(near)], 1), self.floor) * (not following)
+        pulls, slopes = _pulls(field.shift, trust * (energy + 1e-2), self.hop)
+        normal, pull = (sums * trust).split([3, 2], 1)
+        similar, turn = fit_similarity(field.shift, normal, pull * (not following), mass, self.hop)
+        moves = torch.cat([fits, pulls, torch.stack([similar - field.shift, turn * following], 1)], 1)
         flags = torch.stack([torch.full_like(energy[:, 0], float(pair == kind)) for kind in Pair], 1)
         inputs = torch.cat([describe(moves), 8 * slopes, field.nearness, field.trust, flags, field.hidden], 1)
         hidden = self._u_net((self.embed(inputs) + self.spectra(statistics).movedim(-1, 1)).relu())
@@ -96,7 +106,7 @@ class ShiftRefiner(nn.Module):
         return Field(shift.clamp(-self.farthest, self.farthest), nearness, trust, hidden.tanh())
 
     def _measure(self, earlier: Spectra, later: Spectra) -> tuple[Tensor, Tensor, Tensor]:
-        """Return statistics of each bin, two fits of a phase slope, and the energy of each cell."""
+        """Return statistics of each bin, each cell's normal equations for a phase slope, and its mass."""
         earlier, later = self._low_bins(earlier), self._low_bins(later)
         before, after = (torch.addcmul(own.real.square(), own.imag, own.imag) for own in (earlier, later))
         cross, power = later * earlier.conj(), before + after
@@ -104,10 +114,9 @@ class ShiftRefiner(nn.Module):
         changes = (changes.unflatten(-1, (3, -1)) / (power + self.floor)[..., None, :]).flatten(-2)
         x, y = self.frequencies.T
         normal = 0.5 * power @ torch.stack([x * x, y * y, x * y], 1)
-        near = smooth(torch.cat([normal, -cross.imag @ self.frequencies], -1).movedim(-1, 1).contiguous())
-        fits = _solved(torch.stack([near, _widened(near)], 1), self.floor)
-        energy = compress(normal[..., :2].sum(-1)[:, None], self.floor)
-        return torch.cat([changes, compress(power, self.floor)], -1), fits, energy
+        sums = torch.cat([normal, -cross.imag @ self.frequencies], -1).movedim(-1, 1).contiguous()
+        mass = later.real[:, None, :, :, 0].clamp(min=0)
+        return torch.cat([changes, compress(power, self.floor)], -1), sums, mass
 
     def _low_bins(self, spectra: Tensor) -> Tensor:
         count, rows = self.highest + 1, spectra.shape[-2]

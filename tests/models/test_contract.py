@@ -102,6 +102,12 @@ def test_gradients_reach_the_frames_and_change_nothing(name, scale):
     assert frames.grad[-1].any()
 
 
+def test_autocast_changes_nothing(name):
+    with torch.autocast("cpu"):
+        future = phasecast.predict(clip(), 2, model=name)
+    assert torch.equal(future, phasecast.predict(clip(), 2, model=name))
+
+
 def test_no_step_reads_a_value_back_from_the_device(name):
     if name.startswith(("relational", "objects")):
         pytest.skip("objects are counted and tracked on the host")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -103,7 +103,10 @@ class Forecaster:
             )
             # Until there is data, a forecast is all NaN; the blank frame only lends it a shape.
             state = self._predictor.observe(None, values) if track.state is None else track.state
-        alertness = _alerted(past, given, clock) if self._surprise else None
+        alertness = None
+        if self._surprise:
+            with _mode(gradients=False):
+                alertness = _alerted(past, given, clock)
         count = self._count + 1
         self._past = _Past(
             self._predictor, layout, units, track, state, gaps, gradients, count, labelling, alertness
@@ -191,7 +194,6 @@ class Forecaster:
         return encoded if gaps is None else fill_gaps(encoded, gaps), gaps
 
 
-@torch.inference_mode()
 def _alerted(past: _Past | None, frame: Tensor, clock: Clock) -> Alertness:
     """Hold a frame against what was foreseen for its time. The faded forecast is the expected frame."""
     if past is None or past.alertness is None or past.count < 2:
@@ -211,8 +213,13 @@ def _asks_for_gradients(frame: Array) -> bool:
     return isinstance(frame, Tensor) and frame.requires_grad and torch.is_grad_enabled()
 
 
-def _mode(gradients: bool) -> AbstractContextManager[Any]:
-    return nullcontext() if gradients else torch.inference_mode()
+@contextmanager
+def _mode(gradients: bool) -> Iterator[None]:
+    """Record only if asked, and leave any autocast: shifts of a hundredth of a pixel need float32."""
+    with nullcontext() if gradients else torch.inference_mode(), ExitStack() as stack:
+        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            stack.enter_context(torch.autocast(device, enabled=False))
+        yield
 
 
 def _computed(tensors: Iterator[Tensor], gradients: bool) -> Iterator[Tensor]:

@@ -19,7 +19,7 @@ def generate(
         typer.Argument(metavar="SET", help="lin_1, rot_lin_scale_2, moving_mnist, or solar_N for N bodies."),
     ],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="[default: SET.npz]")] = None,
-    count: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: as in its paper]")] = None,
+    count: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: the set's own]")] = None,
     test: Annotated[
         bool, typer.Option("--test", help="Draw the test set, from MNIST's test digits.")
     ] = False,

@@ -30,6 +30,5 @@ class Unfinished(NamedTuple):
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _file(self, key: str) -> Path:
-        return (
-            self.folder / f".{key}.npz"
-        )  # hidden too, or a pattern such as **/*.npz would take it for a clip
+        # Hidden too, or a pattern such as **/*.npz would take it for a clip.
+        return self.folder / f".{key}.npz"

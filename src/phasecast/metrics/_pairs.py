@@ -9,6 +9,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from phasecast.errors import InputError
+from phasecast.resampling import is_plain
 
 Frames: TypeAlias = Float[Tensor, "*batch channel height width"]
 Scores: TypeAlias = Float[Tensor, "*batch"]
@@ -64,12 +65,12 @@ def mean_score(
 def _fill_gaps(prediction: Frames, truth: Frames) -> tuple[Frames, Frames, Frames | None]:
     """Return both with zeros where either is NaN, and a weight that is 0 there and 1 elsewhere.
 
-    Only a CPU looks whether there are gaps at all; a device would have to be waited for. Half precision is
+    Only plain data is searched for gaps at all; a device would have to be waited for. Half precision is
     widened, since its sums overflow and its variances cancel.
     """
     dtype = torch.promote_types(torch.result_type(prediction, truth), torch.float32)
     prediction, truth = prediction.to(dtype), truth.to(dtype)
-    if truth.is_cpu and not torch.compiler.is_compiling() and not (prediction.sum() + truth.sum()).isnan():
+    if is_plain(total := prediction.sum() + truth.sum()) and not total.isnan():
         return prediction, truth, None
     missing = prediction.isnan() | truth.isnan()
     return prediction.masked_fill(missing, 0), truth.masked_fill(missing, 0), (~missing).to(dtype)

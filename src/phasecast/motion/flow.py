@@ -13,9 +13,8 @@ Equations = Float[Tensor, "batch 5 rows columns"]
 """Each cell's least-squares equations for its velocity. Those of many cells and frames add up."""
 
 _TINY = 1e-20
-_MOST_DOUBLINGS = (
-    7  # where each clip has its own steps; more follow a curve past 64 steps, and slow every frame
-)
+# Where each clip has its own steps. More follow a curve past 64 steps, and slow every frame.
+_MOST_DOUBLINGS = 7
 
 
 def pooled_shift(shift: Shift, weight: Tensor) -> Shift:

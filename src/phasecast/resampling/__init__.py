@@ -6,6 +6,7 @@ gradient is asked for, it hands the same sum to an OpenCV kernel, which is sever
 
 from phasecast.resampling.bands import Bands, enlarge_bands, join_bands, split_bands
 from phasecast.resampling.octaves import join_octaves, split_octaves
+from phasecast.resampling.opencv import is_plain
 from phasecast.resampling.scaling import enlarge, filtered, pad_to_multiple, shrink, smooth
 from phasecast.resampling.spreading import filled, pooled
 from phasecast.resampling.values import to_bytes, to_planes
@@ -19,6 +20,7 @@ __all__ = [
     "filled",
     "filtered",
     "interleave",
+    "is_plain",
     "join_bands",
     "join_octaves",
     "pad_to_multiple",

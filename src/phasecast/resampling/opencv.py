@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 MAX_CHANNELS = 4
 MAX_SIDE = 32766  # cv2.remap addresses pixels with 16 bits
@@ -14,14 +15,20 @@ _DTYPES = (torch.float32, torch.uint8)
 _NINTHS = np.full((1, 3), 1 / 9, np.float32)
 
 
-def applies(tensor: Tensor) -> bool:
-    """Tell whether this is plain CPU data, with no gradient to record and no graph to trace."""
+def is_plain(tensor: Tensor) -> bool:
+    """Tell whether this is CPU data that no compiler, tracer or transform such as `vmap` is following."""
     return (
         not torch.compiler.is_compiling()
         and tensor.is_cpu
-        and not tensor.requires_grad
-        and tensor.dtype in _DTYPES
+        and not torch.jit.is_tracing()
+        and torch.func.debug_unwrap(tensor) is tensor
+        and unpack_dual(tensor).tangent is None
     )
+
+
+def applies(tensor: Tensor) -> bool:
+    """Tell whether this is plain data of a type that OpenCV takes, with no gradient to record."""
+    return not tensor.requires_grad and tensor.dtype in _DTYPES and is_plain(tensor)
 
 
 def shrink(planes: Tensor, factor: int) -> Tensor:

@@ -27,6 +27,7 @@ ROW = [(x, 20, 0, 1) for x in (8, 24, 40, 56)]
     [
         pytest.param(spots(*PAIR), 2, id="two shapes"),
         pytest.param(spots(*ROW), 3, id="more shapes than layers"),
+        pytest.param(spots(*[(x, y, 0, 1) for x, *_ in ROW for y in (8, 30)]), 1, id="a crowd"),
         pytest.param(spots(PAIR[0]), 1, id="one shape"),
         pytest.param(0 * spots(*PAIR), 1, id="nothing"),
         pytest.param(0.1 + 0.9 * spots(*PAIR), 1, id="a grey ground"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from textures import panning, psnr
 
 import phasecast
 from phasecast import InputError, spectral
@@ -114,11 +115,17 @@ def test_zeroed_shifts_never_reach_the_residual_network():
     assert seen == [True, False]
 
 
-@pytest.mark.parametrize(("draw", "bound"), [(draw_lin, 3e-4), (draw_rot_lin_scale, 4e-3)])
+@pytest.mark.parametrize(("draw", "bound"), [(draw_lin, 5e-5), (draw_rot_lin_scale, 2e-3)])
 def test_the_shipped_weights_follow_shapes_that_they_never_saw(draw, bound, strokes):
     clips = np.stack([draw(np.random.default_rng(seed), strokes)["frames"] for seed in range(4)])
     clips = torch.from_numpy(clips)[:, :, None]
     assert (phasecast.predict(clips[:, :2], 8, model="thesis") - clips[:, 2:]).square().mean() < bound
+
+
+def test_the_shipped_weights_follow_two_motions_on_a_bright_ground():
+    clip = np.hstack([panning(range(5), (dx, 0), size=(40, 64), seed=dx + 2) for dx in (2, -1)])
+    future = phasecast.predict(clip[:2], 3, model="thesis")
+    assert psnr(future[..., 8:-8], clip[2:, :, 8:-8]) > psnr(clip[1], clip[2:]) + 10
 
 
 def test_the_shipped_weights_tell_the_motion_and_keep_time():

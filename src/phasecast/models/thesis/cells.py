@@ -41,6 +41,13 @@ class Cells(nn.Module):
     def analyse(self, frames: Frames) -> Spectra:
         return spectral.lft(frames, self.window, hop=self.settings.hop, padding=self.settings.padding)
 
+    def leak(self, like: Frames) -> Difference:
+        """Return what the window spreads into a cell's other bins from a sum of 1 in its first."""
+        flat = self.analyse(torch.ones_like(like[:1, :1]))[:, 0]
+        leak = flat / flat[..., :1, :1].real.clamp(min=1e-3)
+        leak[..., 0, 0] = 0
+        return leak
+
     def move(self, frames: Frames, spectra: Spectra, difference: Difference) -> Frames:
         """Return `frames`, whose analysis is `spectra`, one step on."""
         hop, difference = self.settings.hop, difference[:, None]

@@ -1,7 +1,8 @@
 """Greedy multi-step prediction from local phase differences (sections 3.4 and 4.4), in all its variants."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -71,22 +72,23 @@ class LocalPhasePredictor(Stepwise):
     def steps(self, past: Clips) -> Iterator[tuple[Frames, Difference, Any]]:
         """Yield each prediction, the phase difference that made it, and the refiner's own output."""
         self._check_memory(past, 1, "shrink them, give fewer at once, or use the model default")
-        frames = past[:, -1]
-        earlier, later = self.cells.analyse(past[:, -2]), self.cells.analyse(frames)
-        output = self._rehearse(past[:, -2], earlier, later) if self.settings.refiner == "shifts" else None
-        difference, output = self._refine(_grey(earlier), _grey(later), output)
+        frames, shifts = past[:, -1], self.settings.refiner == "shifts"
+        read = partial(_levelled, leak=self.cells.leak(frames)) if shifts else _grey
+        spectra = self.cells.analyse(frames)
+        earlier, later = read(self.cells.analyse(past[:, -2])), read(spectra)
+        output = self._rehearse(past[:, -2], earlier, later, read) if shifts else None
+        difference, output = self._refine(earlier, later, output)
         while True:
-            frames = self.cells.move(frames, later, difference)
+            frames = self.cells.move(frames, spectra, difference)
             if self.settings.refiner == "residual":
                 # The soft argmax is nearly a step, whose gradient would drown the network's own.
                 shift = self.cells.on_pixels(_soft_shift(difference.detach()), frames)
                 frames = self.residual(frames, shift * self.settings.residual_shifts)
             yield frames, difference, output
-            earlier, later = later, self.cells.analyse(frames)
+            spectra = self.cells.analyse(frames)
             if self.settings.greedy:
-                difference, output = self._refine(
-                    _grey(earlier), _grey(later), output if self.settings.feedback else None
-                )
+                earlier, later = later, read(spectra)
+                difference, output = self._refine(earlier, later, output if self.settings.feedback else None)
 
     def motion(self, state: Recent) -> MotionField:
         past = self.scaled(state.frames)[0]
@@ -129,19 +131,26 @@ class LocalPhasePredictor(Stepwise):
         refined = self.correlations(spectral.cross_correlation(difference), filled, last)
         return spectral.correlation_spectrum(refined), refined
 
-    def _rehearse(self, frames: Frames, earlier: Spectra, later: Spectra) -> Field:
+    def _rehearse(
+        self, frames: Frames, earlier: Difference, later: Difference, read: Callable[[Spectra], Difference]
+    ) -> Field:
         """Return the field that takes the earlier frames to the later."""
-        field = self.shifts(_grey(earlier), _grey(later), Pair.FIRST, None)
-        grey, spectra = frames.mean(1, keepdim=True), _grey(earlier)[:, None]
+        field, grey = self.shifts(earlier, later, Pair.FIRST, None), frames.mean(1, keepdim=True)
+        spectra = self.cells.analyse(grey)
         for _ in range(self.settings.rehearsals):
             moved = self.cells.move(grey, spectra, field.difference(self.settings.cell))
-            rehearsed = _grey(self.cells.analyse(moved))
-            field = self.shifts(rehearsed, _grey(later), Pair.REHEARSED, field)
+            field = self.shifts(read(self.cells.analyse(moved)), later, Pair.REHEARSED, field)
         return field
 
 
 def _grey(spectra: Spectra) -> Difference:
     return spectra.squeeze(1) if spectra.shape[1] == 1 else spectra.mean(1)
+
+
+def _levelled(spectra: Spectra, leak: Difference) -> Difference:
+    """Take out the window's own shape. It stands still, and on a bright ground it outweighs what moves."""
+    grey = _grey(spectra)
+    return grey - grey[..., :1, :1].real * leak
 
 
 def _soft_shift(difference: Difference) -> Tensor:

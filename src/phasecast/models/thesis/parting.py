@@ -12,6 +12,7 @@ from phasecast.objects.film import nearest
 _BLACK = 0.02  # of the range; half the pixels must be darker
 _BRIGHT = 0.3  # of the range, above which pixels join into a shape
 _SMALLEST = 0.1  # of the heaviest shape; a lighter one is taken for a piece of its neighbour
+_CROWD = 2  # shapes for each layer; past it, layers cost time and part next to nothing
 _STEADY = 0.6  # of a shape's mass that is in both frames; with less, it jumped clear of itself or is new
 
 
@@ -23,7 +24,7 @@ def part(past: Clips, most: int) -> tuple[Clips, Tensor]:
 
 
 def merge(layers: Tensor, owners: Tensor) -> Tensor:
-    """Return one frame for each clip: the brightest of its layers at each pixel."""
+    """Return one frame for each clip: the largest value among its layers, in each pixel and channel."""
     return torch.stack([own.amax(0) for own in layers.split(owners.bincount().tolist())])
 
 
@@ -36,7 +37,7 @@ def _masks(frames: np.ndarray, most: int) -> np.ndarray:
     masses = np.stack([np.bincount(blobs.ravel(), (frame * bright).ravel()) for frame in frames])
     mass = masses.min(0) * (masses.min(0) > _STEADY * masses.max(0))
     shapes = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass > _SMALLEST * mass.max())]
-    if len(shapes) < 2:
+    if not 2 <= len(shapes) <= _CROWD * most:
         return whole
     layer = np.zeros(len(mass), int)
     layer[shapes] = np.minimum(1 + np.arange(len(shapes)), most)

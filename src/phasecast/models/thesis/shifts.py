@@ -24,7 +24,7 @@ from phasecast.resampling import smooth
 Spectra = Complex[Tensor, "batch rows columns fy fx"]
 
 _BAND = 0.3  # cycles a pixel that are read on each axis; higher ones wrap at the least shift
-_GATES = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0)
+_GATES = (0.7, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.3, 0.5)
 """At the start, of: two slope fits; toward the near, middle and wide mean; the turn about the last; toward
 rest; toward one similarity for the frame; and the turn of that."""
 _MOVES = len(_GATES)

@@ -29,9 +29,8 @@ COMMANDS = (
     "objects CLIP",
     f"evaluate CLIP --horizon {HORIZON}",
     f"evaluate CLIP --horizon {HORIZON} --report report.html",
-    "train CLIP --steps 1",
 )
-UNSIZED = ("--help", "demo", "generate solar_3 --count 1000")
+UNSIZED = ("--help", "demo --threads 1", "generate solar_3 --count 1000", "train --steps 1 --threads 1")
 
 Calls = dict[str, Callable[[], object]]
 

@@ -31,7 +31,7 @@ _VARIANTS = [
     ("output fed back (5.3)", 150, {"feedback": True}),
     ("moving window", 150, {"moving_window": True}),
 ]
-_TRAFFIC_STEPS, _TRAINED_SHARE, _TRAFFIC_FRAMES, _TRAFFIC_WIDTH = 300, 0.7, 600, 256
+_TRAINED_SHARE, _TRAFFIC_FRAMES, _TRAFFIC_WIDTH = 0.7, 600, 256
 _SEQUENCE, _SEEDS = 10, 2
 
 
@@ -48,15 +48,17 @@ def main(bench: Bench, clip: Path | None = None) -> None:
 def traffic(bench: Bench, path: Path) -> None:
     """Train on the first part of a fixed camera's clip, and forecast eight frames from two in the rest."""
     frames = np.stack([_small_grey(frame) for frame in islice(phasecast.read(path), _TRAFFIC_FRAMES)])
-    split, steps = int(_TRAINED_SHARE * len(frames)), max(1, round(_TRAFFIC_STEPS * bench.effort))
+    split = int(_TRAINED_SHARE * len(frames))
     rest = torch.from_numpy(frames[split:]).float()[:, None] / 255
     clips = torch.stack([part for part in rest.split(_SEQUENCE) if len(part) == _SEQUENCE])
     _header("model")
     for name in ("persistence", "default", "thesis"):
         _row(name, score(load_model(name), clips, _SEEDS))
     shipped = asdict(load_model("thesis").settings)
-    for label, settings in {"as written, fed back": {"feedback": True}, "shift refiner": shipped}.items():
-        name = Row(label, WRITTEN, path.stem).name
+    # The linear refiner has no empty cells to skip here, and takes twenty times as long a step.
+    trials = ("shift refiner", 300, shipped), ("as written, fed back", 50, {"feedback": True})
+    for label, budget, settings in trials:
+        name, steps = Row(label, WRITTEN, path.stem).name, max(1, round(budget * bench.effort))
         model, seconds = bench.trained(name, WRITTEN, steps, clips=[frames[:split]], settings=settings)
         _row(f"{label}, trained here", score(model, clips, _SEEDS, steps, seconds))
 

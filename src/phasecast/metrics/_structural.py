@@ -51,10 +51,11 @@ def _similarity(
     """
     down, across = (_gaussian_taps(min(size, side), sigma) for side in truth.shape[-2:])
     weight = None if known is None else filtered(known, down, across)
+    divisor = None if weight is None else weight.clamp_min(torch.finfo(weight.dtype).eps)
 
     def mean(values: Frames) -> Frames:
         sums = filtered(values, down, across)
-        return sums if weight is None else sums / weight.clamp_min(torch.finfo(weight.dtype).eps)
+        return sums if divisor is None else sums / divisor
 
     def squared_mean_and_variance(values: Frames) -> tuple[Frames, Frames]:
         squared_mean = mean(values).square()

@@ -74,9 +74,10 @@ class LocalPhasePredictor(Stepwise):
         self._check_memory(past, 1, "shrink them, give fewer at once, or use the model default")
         frames, shifts = past[:, -1], self.settings.refiner == "shifts"
         read = partial(_levelled, leak=self.cells.leak(frames)) if shifts else _grey
-        spectra = self.cells.analyse(frames)
-        earlier, later = read(self.cells.analyse(past[:, -2])), read(spectra)
-        output = self._rehearse(past[:, -2], earlier, later, read) if shifts else None
+        before, spectra = _grey(self.cells.analyse(past[:, -2]))[:, None], self.cells.analyse(frames)
+        earlier, later = read(before), read(spectra)
+        output = self._rehearse(past[:, -2], before, earlier, later, read) if shifts else None
+        del before  # or it is held for as long as the rollout lasts
         difference, output = self._refine(earlier, later, output)
         while True:
             frames = self.cells.move(frames, spectra, difference)
@@ -132,11 +133,15 @@ class LocalPhasePredictor(Stepwise):
         return spectral.correlation_spectrum(refined), refined
 
     def _rehearse(
-        self, frames: Frames, earlier: Difference, later: Difference, read: Callable[[Spectra], Difference]
+        self,
+        frames: Frames,
+        spectra: Spectra,
+        earlier: Difference,
+        later: Difference,
+        read: Callable[[Spectra], Difference],
     ) -> Field:
-        """Return the field that takes the earlier frames to the later."""
+        """Return the field that takes `frames`, whose grey analysis is `spectra`, to the later ones."""
         field, grey = self.shifts(earlier, later, Pair.FIRST, None), frames.mean(1, keepdim=True)
-        spectra = self.cells.analyse(grey)
         for _ in range(self.settings.rehearsals):
             moved = self.cells.move(grey, spectra, field.difference(self.settings.cell))
             field = self.shifts(read(self.cells.analyse(moved)), later, Pair.REHEARSED, field)

@@ -90,7 +90,6 @@ def _open_container(path: Path, pipe: Any) -> InputContainer:
             "r",
             container_options={"format_whitelist": DEMUXERS} | probing,
             options={"max_pixels": str(MAX_PIXELS)},  # opening decodes a frame or two
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         expected = "video, images, TIFF, NetCDF or NumPy" if pipe is None else STREAMS

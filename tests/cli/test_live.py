@@ -58,12 +58,12 @@ def test_raw_frames_are_answered_in_kind(pipe, panned, pixels, convert):
     assert result == (0, convert(panned([4, 5, 6])).tobytes(), "")
 
 
-@pytest.mark.parametrize(("codec", "aspect"), [("rawvideo", 1), ("png", Fraction(4, 3))])
-def test_a_video_stream_is_answered_by_its_times(pipe, panned, codec, aspect):
+@pytest.mark.parametrize("codec", ["rawvideo", "png"])
+def test_a_video_stream_is_answered_by_its_times(pipe, panned, codec):
     status, out, _ = pipe(stream_of(panned([0, 1, 3]), codec=codec, stamps=[0, 1, 3]), "- --horizon 1,2")
     Path("out.nut").write_bytes(out)
     clip = phasecast.read("out.nut")
-    assert (status, clip.rate, clip.pixel_aspect) == (0, 30, aspect)
+    assert (status, clip.rate, clip.pixel_aspect) == (0, 30, Fraction(4, 3))
     np.testing.assert_array_equal(clip, panned([2, 3, 4, 5]))
 
 

@@ -29,7 +29,7 @@ def encode():
             frames = [av.VideoFrame.from_ndarray(np.ascontiguousarray(frame)) for frame in frames]
         with av.open(str(path), "w", container_options=muxing or {}) as container:
             stream = container.add_stream(codec, rate=rate, options=options or {})
-            stream.width, stream.height = frames[0].width, frames[0].height
+            stream.codec_context.width, stream.codec_context.height = frames[0].width, frames[0].height
             for name, value in ({"pix_fmt": "yuv420p", "time_base": 1 / Fraction(rate)} | settings).items():
                 setattr(stream.codec_context, name, value)
             if setup:

@@ -35,9 +35,10 @@ def test_every_frame_is_written_at_an_even_rate(tmp_path, rate, played):
     np.testing.assert_allclose(clip.times, np.arange(31) / played)
 
 
-def test_every_grey_level_survives(tmp_path):
+@pytest.mark.parametrize("channels", [1, 3])
+def test_every_grey_level_survives(tmp_path, channels):
     frames = np.stack([np.arange(256, dtype=np.uint8).reshape(16, 16) // step for step in (1, 2, 1)])
-    write(tmp_path / "a.gif", frames.astype(np.uint16) * 257)
+    write(tmp_path / "a.gif", frames[..., None].repeat(channels, -1).astype(np.uint16) * 257)
     np.testing.assert_array_equal(read(tmp_path / "a.gif").frames[..., 1], frames)
 
 

@@ -21,8 +21,11 @@ from phasecast.io.video.stream import file_url
 IGNORED_MS, DEFAULT_MS = 10, 100
 TICK_MS = {"GIF": 10, "PNG": 1, "WEBP": 1}
 FASTEST_RATE, SLOWEST_RATE = Fraction(90), Fraction(1, 600)  # what browsers honour, and what a delay holds
-# The muxer, its option to loop for ever, the lossless encoder and its pixel format.
-ENCODINGS = {".apng": ("apng", "plays", "apng", "rgb24"), ".webp": ("webp", "loop", "libwebp_anim", "bgra")}
+# The muxer, its option to loop for ever, the encoder, what makes that lossless, and its pixel format.
+ENCODINGS: dict[str, tuple[str, str, str, dict[str, str], str]] = {
+    ".apng": ("apng", "plays", "apng", {}, "rgb24"),
+    ".webp": ("webp", "loop", "libwebp_anim", {"lossless": "1"}, "bgra"),
+}
 
 
 def read_animation(path: Path) -> Source:
@@ -46,13 +49,14 @@ def read_animation(path: Path) -> Source:
 
 def write_animation(path: Path, frames: Iterator[np.ndarray], *, suffix: str, rate: Fraction) -> None:
     """Write a looping APNG or WebP, which is lossless in 8 bits."""
-    muxer, loop, codec, pixels = ENCODINGS[suffix]
+    muxer, loop, codec, options, pixels = ENCODINGS[suffix]
     pictures = (as_video_frame(in_eight_bits(as_picture(frame))) for frame in frames)
     first, rate = next(pictures), min(max(rate, SLOWEST_RATE), FASTEST_RATE)
     with av.open(file_url(path), "w", format=muxer, container_options={loop: "0"}) as container:
-        stream = container.add_stream(codec, rate=rate, options={"lossless": "1"})
+        stream = container.add_stream(codec, rate=rate, options=dict(options))
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, pixels
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, pixels
         for number, picture in enumerate(chain([first], pictures)):
             picture.pts = number
             container.mux(stream.encode(picture))

@@ -35,4 +35,7 @@ def write_gif(path: Path, frames: Iterable[np.ndarray], *, rate: Fraction) -> No
 def _with_palette(picture: np.ndarray) -> Image.Image:
     if max(picture.shape) > MAX_SIDE:
         raise InputError(f"frames of shape {picture.shape} exceed GIF's {MAX_SIDE} pixels a side; use .npy")
-    return Image.fromarray(in_eight_bits(picture)).convert("RGB").quantize()
+    image = Image.fromarray(in_eight_bits(picture))
+    if image.mode == "L":
+        return image.convert("P")  # a grey palette, with every level
+    return image.quantize(method=Image.Quantize.MEDIANCUT)  # exact up to 256 colours, unlike the octree

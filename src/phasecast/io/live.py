@@ -18,7 +18,7 @@ from phasecast.io.limits import check_frame_size
 from phasecast.io.pixels import as_picture, as_video_frame
 from phasecast.io.timing import Timing
 from phasecast.io.video.reader import Display
-from phasecast.io.video.stream import open_stream, packets
+from phasecast.io.video.stream import as_fraction, open_stream, packets
 from phasecast.io.writing import output_rate
 
 NAME = Path("standard input")
@@ -63,7 +63,7 @@ def open_feed(pipe: BufferedIOBase, raw: RawFormat | None = None) -> Iterator[Fe
         if (start := next(decoded, None)) is None:
             raise InputError(f"{NAME} has no frame that can be decoded; an MP4 file must be given by name")
         stream, first = start
-        rate = stream.guessed_rate or stream.average_rate
+        rate = as_fraction(stream.guessed_rate or stream.average_rate)
         display = Display(NAME, first, stream.sample_aspect_ratio)
         shown, timed = tee(chain([first], (frame for _, frame in decoded)))
         frames = zip(display.pictures(shown), _seconds(timed, rate), strict=True)
@@ -85,13 +85,11 @@ def send_video(pipe: BinaryIO, frames: Iterable[np.ndarray], *, like: Clip) -> N
     with av.open(
         muxed, "w", format="nut", container_options={"flush_packets": "1", "write_index": "0"}
     ) as nut:
-        # PyAV can only put a pixel's aspect into the pictures, and raw ones have no room for it.
-        codec = "rawvideo" if like.pixel_aspect == 1 else "png"
-        options = {"compression_level": "0", "threads": "1"}
-        stream = nut.add_stream(codec, rate=output_rate(None, like), options=options)
+        stream = nut.add_stream("rawvideo", rate=output_rate(None, like))
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, first.format.name
-        stream.codec_context.sample_aspect_ratio = like.pixel_aspect
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, first.format.name
+        encoder.sample_aspect_ratio = like.pixel_aspect
         for number, picture in enumerate(chain([first], pictures)):
             picture.pts = number
             nut.mux(stream.encode(picture))

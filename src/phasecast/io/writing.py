@@ -95,9 +95,6 @@ def check_destination(
             f"{path} cannot be written as {target.suffix}; use {', '.join(SUFFIXES)}, or no extension for a "
             "folder of PNGs"
         )
-    if like is not None and like.pixel_aspect != 1 and suffix == ".webm":
-        # Only the container could hold it, and PyAV has no way to set it there.
-        raise InputError(f"{target} cannot keep the input's pixel aspect of {like.pixel_aspect}; use .mp4")
     check_file(target, inputs_of(like), overwrite=overwrite)
 
 

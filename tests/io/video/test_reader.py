@@ -64,7 +64,7 @@ def test_ten_bits_survive(tmp_path, encode):
     ramp = clip[0][8, :, 1]
     assert ramp.dtype == np.uint16
     assert len(np.unique(ramp)) == 876
-    np.testing.assert_allclose(ramp / 65535, np.arange(876) / 876, atol=0.005)
+    np.testing.assert_allclose(ramp / 65535, np.arange(876) / 876, atol=1e-4)
 
 
 @pytest.mark.parametrize(("pixels", "dtype"), [("gray", np.uint8), ("gray16le", np.uint16)])
@@ -79,6 +79,7 @@ def test_millisecond_timestamps_are_even_and_a_dropped_frame_is_a_gap(tmp_path, 
     steps = [*range(20), *range(21, 40)]
     clip = read(encode(tmp_path / "a.mkv", panning(39), rate=Fraction(30000, 1001), pts=steps))
     assert clip.rate == Fraction(30000, 1001)
+    assert type(clip.rate) is type(clip.pixel_aspect) is Fraction
     np.testing.assert_allclose(clip.times, np.array(steps) * 1001 / 30000, atol=1e-12)
 
 
@@ -103,7 +104,7 @@ def mux(path, *, video):
         container.mux(audio.encode(silence) + audio.encode(None))
         for stream, count in pictures:
             for _ in range(count):
-                grey = np.full((stream.height, stream.width, 3), 100, np.uint8)
+                grey = np.full((stream.codec_context.height, stream.codec_context.width, 3), 100, np.uint8)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(grey)))
             container.mux(stream.encode(None))
     return path
@@ -212,3 +213,24 @@ def test_a_playlist_is_not_followed(tmp_path, panning):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
     with pytest.raises(InputError, match="is not a video"):
         read(tmp_path / "list.mp4")
+
+
+@pytest.mark.parametrize("suffix", [".avi", ".mkv", ".mov", ".mp4", ".nut", ".asf", ".ts"])
+def test_tags_in_latin_1_are_no_obstacle(tmp_path, encode, panning, suffix):
+    def tag(stream):
+        stream.container.metadata["title"] = "cafX au lait"
+        stream.metadata.update(title="cafX noir", handler_name="cafX")
+
+    path = encode(tmp_path / f"a{suffix}", panning(5), "mpeg4", setup=tag)
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
+    assert len(read(path).frames) == 5
+
+
+@pytest.mark.parametrize("pixels", ["gbrp10le", "gray10le", "bgr0"])
+def test_rgb_and_grey_video_keep_their_hdr_tags(tmp_path, encode, panning, pixels):
+    tags = {"color_primaries": 9, "color_trc": 16}
+    clip = read(encode(tmp_path / "in.mkv", panning(2), "ffv1", pix_fmt=pixels, **tags))
+    write(tmp_path / "out.mp4", clip)
+    assert clip.colour[:3] == (0, 9, 16)
+    assert read(tmp_path / "out.mp4").colour == (9, 9, 16, False)
+    assert read(encode(tmp_path / "plain.mkv", panning(2), "ffv1", pix_fmt=pixels)).colour is None

@@ -5,6 +5,7 @@ import pytest
 from phasecast.errors import InputError
 from phasecast.io import read
 from phasecast.io.video import index, seeking
+from phasecast.io.video.conversion import ToPictures
 
 COUNT = 120
 SIZE = (64, 128)  # x265 corrupts its own memory on much smaller frames
@@ -42,7 +43,7 @@ OTHERS = {
 
 def sequential(path):
     with av.open(str(path)) as container:
-        return np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+        return np.stack([ToPictures(frame.format)(frame) for frame in container.decode(video=0)])
 
 
 def assert_slices_match(path, truth):
@@ -76,6 +77,19 @@ def test_the_tail_is_read_without_decoding_the_middle(tmp_path, encode, panning,
     monkeypatch.setattr(index, "decode", spy)
     assert len(read(path)[-4:].frames) == 4
     assert not decoded & set(range(40, COUNT - 30))
+
+
+def test_opening_decodes_a_few_packets_and_converts_none(tmp_path, encode, panning, monkeypatch):
+    path = encode(tmp_path / "a.mp4", panning(30, *SIZE), options=CLOSED[1])
+    decoded, decode = [], index.decode
+
+    def spy(stream, numbered):
+        return decode(stream, (decoded.append(pair[0]) or pair for pair in numbered))
+
+    monkeypatch.setattr(seeking, "decode", spy)
+    monkeypatch.setattr(index, "decode", spy)
+    monkeypatch.delattr(ToPictures, "__call__")
+    assert (read(path).shape, decoded) == ((30, *SIZE, 3), [0, 1, 2, 3])
 
 
 def test_an_edit_list_hides_the_frames_it_trims(tmp_path, encode, panning):

@@ -22,25 +22,20 @@ def test_size_rate_and_content_are_kept(tmp_path, panning, suffix, size):
 
 
 @pytest.mark.parametrize("size", [(32, 64), (33, 65)])
-@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".avi"])
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_rate_and_aspect_follow_like(tmp_path, encode, panning, suffix, size):
     like = read(encode(tmp_path / "in.mp4", panning(3), rate=12, sample_aspect_ratio=Fraction(4, 3)))
     write(tmp_path / f"a{suffix}", panning(3, *size), like=like)
     clip = read(tmp_path / f"a{suffix}")
-    assert (clip.rate, clip.pixel_aspect) == (12, Fraction(4, 3))
-
-
-def test_webm_does_not_silently_lose_the_aspect(tmp_path, encode, panning):
-    like = read(encode(tmp_path / "in.mp4", panning(3), sample_aspect_ratio=Fraction(4, 3)))
-    with pytest.raises(InputError, match="pixel aspect of 4/3"):
-        write(tmp_path / "a.webm", like)
+    shown = Fraction(4, 3) * size[1]
+    assert (clip.rate, clip.pixel_aspect * size[1]) == (12, round(shown) if suffix == ".webm" else shown)
 
 
 @pytest.mark.parametrize(("size", "codec"), [((32, 64), "h264"), ((33, 65), "vp9")])
 def test_mp4_is_what_browsers_play(tmp_path, panning, size, codec):
     write(tmp_path / "a.mp4", panning(3, *size))
     with av.open(str(tmp_path / "a.mp4")) as container:
-        stream = container.streams.video[0]
+        stream = container.streams.video[0].codec_context
         assert (stream.name, stream.pix_fmt, stream.colorspace) == (codec, "yuv420p", 1)
     data = (tmp_path / "a.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")

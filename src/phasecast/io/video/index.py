@@ -14,7 +14,7 @@ import numpy as np
 
 from phasecast.errors import InputError
 from phasecast.io.timing import Timing, recover_timing
-from phasecast.io.video.stream import decode, open_stream, packets
+from phasecast.io.video.stream import as_fraction, decode, open_stream, packets
 from phasecast.io.video.truncation import cut_short
 
 MISSING = np.iinfo(np.int64).min
@@ -25,7 +25,9 @@ PACKET = np.dtype(
 # Besides intra-only codecs. Others, such as VP8, may have packets that show nothing.
 ONE_FRAME_A_PACKET = {"av1", "ffv1", "h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4", "vp9"}
 MPEG4_PLACEHOLDER_BYTES = 8  # a packet this small may stand for a frame that was not coded
-TRIAL_PACKETS = 16  # decoded on opening: more costs time, fewer may not get past an open GOP's lost frames
+# Decoded on opening: more costs time. The few do where each gives its frame; the rest get past the frames
+# that an open GOP has lost.
+FEW_PACKETS, TRIAL_PACKETS = 4, 16
 MAX_REORDER = 64  # a frame shown further than this from its packet means that the clock jumped back
 COARSEST_TICK = 0.001  # a file made from Matroska keeps its rounding, whatever its own clock
 
@@ -71,14 +73,21 @@ class Index:
         return self.pts_give_order and self.packets["pts"][key : key + MAX_REORDER].argmin() == 0
 
 
-def build_index(path: Path) -> tuple[Index, Timing | None]:
+class Scan(NamedTuple):
+    index: Index
+    timing: Timing | None
+    first: av.VideoFrame
+    stored_aspect: av.AVRational
+
+
+def scan(path: Path) -> Scan:
     """Scan the packets of `path`. All are decoded only where they cannot be trusted to be its frames."""
     with open_stream(path) as stream:
         table = np.fromiter(map(describe, packets(stream)), PACKET)
         if table["incomplete"][-1:].any():
             raise cut_short(path, "inside a frame")
-        counts = _count_frames(path, table, countable=_is_countable(stream, table))
-        if not counts.any():
+        counts, first = _count_frames(path, table, countable=_is_countable(stream, table))
+        if first is None:
             raise InputError(f"{path} is damaged or empty: it has no frame that can be decoded")
         shown = np.repeat(table, counts)
         # AVI stores no display times; FFmpeg's guesses at them are wrong where frames are reordered.
@@ -86,7 +95,8 @@ def build_index(path: Path) -> tuple[Index, Timing | None]:
         stamps = _sorted_stamps(shown["dts" if guessed else "pts"])
         seen_reordering = not guessed and bool((np.diff(shown["pts"]) < 0).any())
         pts_give_order = not stream.codec_context.has_b_frames or (stamps is not None and seen_reordering)
-        return Index(table, counts, pts_give_order), _timing(stream, stamps, len(shown))
+        timing = _timing(stream, stamps, len(shown))
+        return Scan(Index(table, counts, pts_give_order), timing, first, stream.sample_aspect_ratio)
 
 
 def describe(packet: av.Packet) -> tuple[int, int, int, int, bool, bool, bool]:
@@ -119,25 +129,35 @@ def _is_countable(stream: av.VideoStream, table: np.ndarray) -> bool:
     return codec.intra_only or codec.canonical_name in ONE_FRAME_A_PACKET
 
 
-def _count_frames(path: Path, table: np.ndarray, *, countable: bool) -> np.ndarray:
+def _count_frames(
+    path: Path, table: np.ndarray, *, countable: bool
+) -> tuple[np.ndarray, av.VideoFrame | None]:
+    """Return how many frames each packet gives, and the first of them."""
     counts = (~table["trimmed"]).astype(np.int64)  # an edit list trims frames that others still need
     if not counts.any():
-        return counts
+        return counts, None
+    if countable and table["key"][0] and counts[0] and table["pts"][:MAX_REORDER].argmin() == 0:
+        tried, first = _decoded_counts(path, table, FEW_PACKETS)
+        if (tried == 1).all():
+            return counts, first
     if countable:
         # A recording that starts mid-stream loses frames until just after its first keyframe.
-        tried = _decoded_counts(path, table, max(_first_key(table), int(counts.argmax())) + TRIAL_PACKETS)
+        start = max(_first_key(table), int(counts.argmax()))
+        tried, first = _decoded_counts(path, table, start + TRIAL_PACKETS)
         shown = np.flatnonzero(tried)
         if len(shown) > 2 and (tried == counts[: len(tried)])[shown[1] :].all():
-            return np.concatenate([tried, counts[len(tried) :]])
+            return np.concatenate([tried, counts[len(tried) :]]), first
     return _decoded_counts(path, table, len(table))
 
 
-def _decoded_counts(path: Path, table: np.ndarray, stop: int) -> np.ndarray:
-    counts = np.zeros(min(stop, len(table)), np.int64)
+def _decoded_counts(path: Path, table: np.ndarray, stop: int) -> tuple[np.ndarray, av.VideoFrame | None]:
+    counts, first = np.zeros(min(stop, len(table)), np.int64), None
     with open_stream(path) as stream:
-        for number, _ in decode(stream, islice(enumerate(packets(stream)), _first_key(table), len(counts))):
+        numbered = islice(enumerate(packets(stream)), _first_key(table), len(counts))
+        for number, frame in decode(stream, numbered):
             counts[number] += 1
-    return counts
+            first = first or frame
+    return counts, first
 
 
 def _sorted_stamps(stamps: np.ndarray) -> np.ndarray | None:
@@ -152,11 +172,11 @@ def _sorted_stamps(stamps: np.ndarray) -> np.ndarray | None:
 
 
 def _timing(stream: av.VideoStream, stamps: np.ndarray | None, length: int) -> Timing | None:
-    if stamps is None or stream.time_base is None:
-        rate = stream.codec_context.framerate  # the container's is made up when it has no timestamps
+    if stamps is None or not stream.time_base:
+        rate = as_fraction(stream.codec_context.framerate)  # the container's is made up without timestamps
         return Timing(np.arange(length) * rate.denominator / rate.numerator, rate) if rate else None
-    tick = Fraction(stream.time_base)
-    rates = [rate for rate in (stream.guessed_rate, stream.average_rate) if rate] or [1 / tick]
+    tick = as_fraction(stream.time_base)
+    rates = [as_fraction(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate] or [1 / tick]
     return recover_timing(
         (stamps - stamps[0]) * float(tick), tick=max(float(tick), COARSEST_TICK), rates=rates
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, cast
 
@@ -28,6 +29,11 @@ def file_url(path: Path) -> str:
     return f"file:{path.absolute()}"
 
 
+def as_fraction(ratio: av.AVRational) -> Fraction:
+    """Return a ratio of FFmpeg's as Python's own, or 0 if it is not set."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
+
+
 @contextmanager
 def open_stream(path: Path, pipe: Any = None) -> Iterator[av.VideoStream]:
     """Open the video stream that a player would show, and turn FFmpeg's errors into one line.
@@ -36,7 +42,7 @@ def open_stream(path: Path, pipe: Any = None) -> Iterator[av.VideoStream]:
     """
     with _open_container(path, pipe) as container:
         stream = _main_stream(path, container)
-        check_frame_size(path, height=stream.height, width=stream.width)
+        check_frame_size(path, height=stream.codec_context.height, width=stream.codec_context.width)
         for other in container.streams:
             if other.index != stream.index:
                 other.discard = Discard.all
@@ -44,6 +50,8 @@ def open_stream(path: Path, pipe: Any = None) -> Iterator[av.VideoStream]:
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         try:
             yield stream
+        except MemoryError:  # FFmpeg's is both kinds
+            raise
         except av.FFmpegError as error:
             raise _undecodable(path, stream, error) from error
 
@@ -76,7 +84,7 @@ def _numbered_frames(frames: list[av.VideoFrame], latest: int) -> list[tuple[int
 
 
 def _undecodable(path: Path, stream: av.VideoStream, error: av.FFmpegError) -> InputError:
-    if stream.width:
+    if stream.codec_context.width:
         return InputError(f"{path} is damaged: its video cannot be decoded ({error.strerror})")
     # FFmpeg forgets a size that it has refused.
     return InputError(f"{path} is damaged, or its frames are over the limit of {MAX_PIXELS:,} pixels")

@@ -8,12 +8,14 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from phasecast.errors import InputError
 from phasecast.io.clip import Clip, Colour
-from phasecast.io.pixels import as_picture, as_video_frame
-from phasecast.io.video.stream import file_url
+from phasecast.io.hdr import BT2020
+from phasecast.io.pixels import as_picture
+from phasecast.io.video.conversion import to_yuv
+from phasecast.io.video.stream import as_fraction, file_url
 
 MUXERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".avi": "avi"}
 # Close to transparent: a forecast is short, and its faults should be its own.
@@ -41,9 +43,9 @@ def write_video(
     """Encode at least one frame, with the pixel aspect and colour of `like`."""
     pictures = map(as_picture, frames)
     first = next(pictures)
-    colour = like.colour if like is not None else None
-    if colour is None or colour.matrix not in MATRICES:
-        colour = DEFAULT_COLOUR
+    colour = (like.colour if like is not None else None) or DEFAULT_COLOUR
+    if colour.matrix not in MATRICES:  # RGB, say: its primaries and its curve still hold
+        colour = colour._replace(matrix=BT2020 if colour.primaries == BT2020 else 1, full_range=False)
     options = {"movflags": "+faststart"} if muxer in ("mp4", "mov") else {}
     with av.open(file_url(path), "w", format=muxer, container_options=options) as container:
         stream = _add_stream(container, first, rate)
@@ -51,7 +53,7 @@ def write_video(
         _start(container, stream)
         reformatter = VideoReformatter()
         for number, picture in enumerate(chain([first], pictures)):
-            frame = _convert(reformatter, picture, stream, colour)
+            frame = to_yuv(reformatter, picture, stream.codec_context, MATRICES[colour.matrix])
             frame.pts = number
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
@@ -65,10 +67,11 @@ def _add_stream(container: OutputContainer, picture: np.ndarray, rate: Fraction)
     codec = "libvpx-vp9" if vp9 else "libx264"
     stream = container.add_stream(codec, rate=rate, options=dict(ENCODER_OPTIONS[codec]))
     assert isinstance(stream, av.VideoStream)
-    stream.height, stream.width = height, width
+    encoder = stream.codec_context
+    encoder.height, encoder.width = height, width
     # PyAV's VP9 encoder is built for 8 bits only.
-    stream.pix_fmt = "yuv420p" if vp9 else ("yuv444p" if odd else "yuv420p") + ("10le" if deep else "")
-    stream.codec_context.thread_type = "AUTO"
+    encoder.pix_fmt = "yuv420p" if vp9 else ("yuv444p" if odd else "yuv420p") + ("10le" if deep else "")
+    encoder.thread_type = "AUTO"
     return stream
 
 
@@ -82,24 +85,12 @@ def _tag(stream: av.VideoStream, colour: Colour, pixel_aspect: Fraction) -> None
 
 
 def _start(container: OutputContainer, stream: av.VideoStream) -> None:
+    encoder = stream.codec_context
     try:
-        stream.codec_context.open()
+        encoder.open()
     except av.FFmpegError as error:
         raise InputError(
-            f"{container.format.name} video cannot hold frames of {stream.width}x{stream.height} at "
-            f"{stream.codec_context.framerate} a second ({error.strerror}); write them to .npy or a folder"
+            f"{container.format.name} video cannot hold frames of {encoder.width}x{encoder.height} at "
+            f"{as_fraction(encoder.framerate)} a second ({error.strerror}); write them to .npy or a folder"
         ) from error
     container.start_encoding()
-
-
-def _convert(
-    reformatter: VideoReformatter, picture: np.ndarray, stream: av.VideoStream, colour: Colour
-) -> av.VideoFrame:
-    return reformatter.reformat(
-        as_video_frame(picture),
-        format=stream.pix_fmt,
-        dst_colorspace=MATRICES[colour.matrix],
-        src_color_range=ColorRange.JPEG,
-        dst_color_range=stream.color_range,
-        interpolation=Interpolation.BICUBIC | Interpolation.ACCURATE_RND,
-    )

@@ -1,7 +1,9 @@
 import json
 import os
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,6 +13,7 @@ import torch
 
 import phasecast
 from phasecast.cli import many, workers
+from phasecast.io import npy
 
 
 @pytest.mark.parametrize(
@@ -172,3 +175,26 @@ def test_help_imports_nothing_heavy(arguments):
     assert "phasecast" in result.stdout
     assert "typer" in imported
     assert not imported & {"torch", "numpy", "av", "cv2", "rich"}
+
+
+@pytest.mark.parametrize(
+    "allocate",
+    [
+        lambda: np.empty(2**60, np.uint8),
+        lambda: torch.empty(2**60, dtype=torch.uint8),
+        lambda: cv2.resize(np.zeros((2, 2), np.uint8), (2**30, 2**30)),
+    ],
+    ids=["numpy", "torch", "opencv"],
+)
+def test_running_out_of_memory_gets_one_line(refused, glider, monkeypatch, allocate):
+    monkeypatch.setattr(glider, "observe", lambda *_: allocate())
+    assert "ran out of memory" in refused("predict clip.npy --model my.glider")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_being_stopped_leaves_no_draft(run, monkeypatch, request, number):
+    request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.SIG_DFL)))
+    monkeypatch.setattr(npy, "append_frame", lambda *_: signal.raise_signal(number))
+    assert run("predict clip.npy --model persistence -o out.npy")[0] == 128 + number
+    assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "clip.npy"]
+    assert signal.getsignal(number) == signal.SIG_DFL

@@ -33,6 +33,7 @@ def stream_of(frames, container="nut", codec="rawvideo", pixels="rgb24", stamps=
 def pipe(capsysbinary, tmp_path, monkeypatch, glider):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(loading, "load_model", lambda model: glider)
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
     def command(data, line):
         source = data if isinstance(data, io.BytesIO) else io.BytesIO(data)
@@ -42,7 +43,8 @@ def pipe(capsysbinary, tmp_path, monkeypatch, glider):
         out, err = capsysbinary.readouterr()
         return stop.value.code, out, err.decode()
 
-    return command
+    yield command
+    signal.signal(signal.SIGINT, earlier)
 
 
 @pytest.mark.parametrize(
@@ -124,15 +126,16 @@ def test_ctrl_c_while_waiting_finishes_the_recording(pipe, panned, raw):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-def test_ctrl_c_while_writing_waits_for_the_frame(pipe, panned, monkeypatch):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_writing_waits_for_the_frame(pipe, panned, monkeypatch, number):
     def interrupted(file, frame, index):
         if index == 2:
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(number)
         append(file, frame, index)
 
     append = npy.append_frame
     monkeypatch.setattr(npy, "append_frame", interrupted)
-    assert pipe(stream_of(panned(range(9))), "- --horizon 1 -o out.npy")[0] == 130
+    assert pipe(stream_of(panned(range(9))), "- --horizon 1 -o out.npy")[0] == 128 + number
     np.testing.assert_array_equal(np.load("out.npy"), panned([2, 3, 4]))
 
 

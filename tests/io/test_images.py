@@ -93,6 +93,21 @@ def test_a_header_that_claims_a_huge_image_is_refused(tmp_path, side):
         ["2024.6.9", "2024.6.11", "2024.11.1"],
         ["a_z1", "a_z2", "a_z10"],
         ["s1_t1_ch2", "s1_t2_ch2"],
+        ["2024-06-01_12-05", "2024-06-01_12-35", "2024-06-01_13-05", "2024-06-02_12-05"],
+        ["img_20240601_1205", "img_20240601_1210", "img_20240602_1205", "img_20240602_1210"],
+        ["20240601T235958Z", "20240601T235959Z", "20240602T000000Z"],
+        ["2024_06_01_23", "2024_06_02_00", "2024_06_02_01"],
+        ["240601_120559_900", "240601_120600_000", "240601_120600_100"],
+        ["Shot 2024-06-01 at 9.59.58", "Shot 2024-06-01 at 9.59.59", "Shot 2024-06-01 at 10.00.00"],
+        ["01.06.2024 23.30", "02.06.2024 00.00", "02.06.2024 00.30"],
+        ["sst_2023_11", "sst_2023_12", "sst_2024_01"],
+        ["12-00", "12-30", "13-00", "13-30"],
+        ["cam_12h59m58s", "cam_12h59m59s", "cam_13h00m00s"],
+        ["1717243500_500000", "1717243501_000000", "1717243501_500000"],
+        ["frame_0024_t0.960", "frame_0025_t1.000", "frame_0026_t1.040"],
+        ["frame_1_exposure30", "frame_2_exposure20", "frame_3_exposure30"],
+        ["part1_frame1", "part1_frame2", "part2_frame3", "part2_frame4"],
+        ["a", "b", "c"],
     ],
     ids=" ".join,
 )
@@ -103,14 +118,46 @@ def test_names_are_in_order_of_time(tmp_path, names):
 
 
 @pytest.mark.parametrize(
-    "name", ["t{}_ch{}.tif", "img_channel00{1}_time00{0}_z000.tif", "T{}Z{}.png", "z{}_c{}.png"]
+    "name",
+    [
+        "t{}_ch{}.tif",
+        "img_channel00{1}_time00{0}_z000.tif",
+        "T{}Z{}.png",
+        "z{}_c{}.png",
+        "P{1}_T{0}.tif",
+        "well{1}-{0}.png",
+        "0{1}_0{0}.png",
+        "2024-06-01_{1}_00{0}.png",
+        "2024-06-01_12-0{0}_0{1}.png",
+        "cam{1}_20240601_120{0}.png",
+        "site{1}/{0}.png",
+    ],
 )
-def test_channels_and_planes_are_not_shuffled_into_time(tmp_path, name):
+def test_a_second_counter_is_not_shuffled_into_time(tmp_path, name):
     for moment, other in np.ndindex(3, 2):
-        Image.new("L", (6, 4), moment).save(tmp_path / name.format(moment, other))
+        (path := tmp_path / name.format(moment, other)).parent.mkdir(exist_ok=True)
+        Image.new("L", (6, 4), moment).save(path)
     with pytest.raises(InputError, match=r"of one moment; give a pattern"):
-        read(tmp_path)
+        read(tmp_path / name.format("?", "?"))
     assert read(tmp_path / name.format("?", 1)).frames[:, 0, 0].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["left_1", "left_2", "right_1", "right_2"],
+        ["1_dapi", "1_gfp", "2_dapi", "2_gfp"],
+        ["A01_t0", "A01_t1", "B01_t0"],
+        ["P1_T0", "P1_T1", "P2_T1", "P2_T2"],
+        ["1_cam1", "2_cam2", "3_cam1", "4_cam2"],
+    ],
+    ids=" ".join,
+)
+def test_series_are_told_apart_by_words_or_by_taking_turns(tmp_path, names):
+    for name in names:
+        Image.new("L", (6, 4)).save(tmp_path / f"{name}.png")
+    with pytest.raises(InputError, match="count more than time"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize(("pixels", "shape"), [("rgb48be", (3,)), ("rgba64be", (4,)), ("gray16be", ())])

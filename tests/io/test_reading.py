@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 
@@ -23,7 +24,7 @@ def refusal(path):
     [
         ("a.mp4", b"", "is empty"),
         ("a.mp4", b"not a video at all\n" * 50, "is not a video"),
-        ("a.txt", b"not a video at all\n" * 500, "is not a video"),
+        ("a.txt", b"not a video at all\n" * 500, "format that is not read"),
         ("a.h264", b"not a video at all\n" * 50, "is damaged"),
         ("a.jpg", b"not a picture", "is not an image"),
         ("a.nc", b"\x89HDF" + bytes(64), "is not NetCDF"),
@@ -97,3 +98,56 @@ def test_torch_and_xarray_are_not_imported():
         ],
         check=True,
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "called"),
+    [
+        ("a.dcm", bytes(128) + b"DICM", "DICOM"),
+        ("IM0001", bytes(128) + b"DICM", "DICOM"),
+        ("a.bin", b"\xda\xce\xbe\x0a", "ND2"),
+        ("a.seq", b"\xed\xfe\0\0", "SEQ"),
+        ("a.CINE", b"CI", "CINE"),
+        ("a.spe", bytes(4100), "SPE"),
+        ("a.zarr.zip", b"PK\x03\x04", "Zarr"),
+        ("a.vendor", b"header" * 20, "a format"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize(
+    ("raw", "codec", "pixels"), [("mjpeg", "mjpeg", "yuvj420p"), ("h264", "libx264", "yuv420p")]
+)
+def test_another_format_is_not_taken_for_the_stream_in_it(
+    tmp_path, encode, panning, name, head, called, raw, codec, pixels
+):
+    stream = encode(tmp_path / f"a.{raw}", panning(30), codec, pix_fmt=pixels).read_bytes()
+    (tmp_path / name).write_bytes(head + stream)
+    message = refusal(tmp_path / name)
+    assert all(words in message for words in (called, "is not read", "TIFF, NetCDF"))
+    (tmp_path / "bare").write_bytes(stream)
+    assert len(read(tmp_path / "bare")) == 30
+
+
+@pytest.mark.parametrize(
+    ("member", "called"), [("zarr.json", "Zarr"), (".zarray", "Zarr"), ("1.dcm", "DICOM")]
+)
+def test_a_folder_in_another_format_is_named(tmp_path, member, called):
+    (tmp_path / member).write_text("{}")
+    assert f"is {called}, a format that is not read" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "path", [0, None, b"a.mp4", [1, 2], np.zeros((2, 4, 4)), io.StringIO("a"), "a\0.npy"]
+)
+def test_a_path_must_be_a_name(path):
+    with pytest.raises(InputError, match=r"^path .*name"):
+        read(path)
+    with pytest.raises(InputError, match=r"^path .*name"):
+        write(path, np.zeros((2, 4, 4)))
+
+
+def test_frames_and_like_must_be_what_they_say(tmp_path):
+    with pytest.raises(InputError, match="frames is of type int"):
+        write(tmp_path / "a.npy", 0)
+    with pytest.raises(InputError, match="like is of type str"):
+        write(tmp_path / "a.npy", np.zeros((2, 4, 4)), like="b.npy")

@@ -1,5 +1,6 @@
 """The list of commands, and the one place where errors become a line of text."""
 
+import re
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -15,8 +16,12 @@ from phasecast.cli.many import note
 from phasecast.cli.motion import motion
 from phasecast.cli.objects import objects
 from phasecast.cli.predict import predict
+from phasecast.cli.stopping import stopping_as_interrupt
 from phasecast.cli.train import train
 from phasecast.errors import InputError
+
+# How torch, on the CPU and on a GPU, and OpenCV say it, with no MemoryError.
+OUT_OF_MEMORY = re.compile(r"DefaultCPUAllocator|out of memory|Insufficient memory|bad.alloc")
 
 app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -48,19 +53,24 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command and exit: 0 if it worked, 1 for bad input, 2 for bad usage, 130 if interrupted."""
+    """Run a command and exit: 0 if it worked, 1 for bad input, 2 for bad usage, 128 + a signal."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(
             errors="backslashreplace"
         )  # a file's name need not fit the terminal's encoding
     try:
-        status = app(list(arguments) or ["--help"], prog_name="phasecast", standalone_mode=False)
+        with stopping_as_interrupt() as received:
+            status = app(list(arguments) or ["--help"], prog_name="phasecast", standalone_mode=False)
     except typer.TyperException as error:
         _fail(f"{error.format_message()} (see --help)", error.exit_code)
     except (InputError, OSError) as error:
         _fail(str(error), 1)
-    sys.exit(status or 0)
+    except Exception as error:
+        if not isinstance(error, MemoryError) and not OUT_OF_MEMORY.search(str(error)):
+            raise
+        _fail("ran out of memory; use smaller or fewer frames, a shorter horizon, or fewer workers", 1)
+    sys.exit(128 + received[0] if received else status or 0)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -41,7 +41,7 @@ def compress_clip(rng: Generator, frames: np.ndarray) -> np.ndarray:
     assert isinstance(decoder, av.VideoCodecContext)
     height, width = frames.shape[1:]
     encoder.height, encoder.width, encoder.pix_fmt = height, width, "yuv420p"
-    encoder.time_base, encoder.options, decoder.thread_count = Fraction(1, 25), options, 1
+    encoder.time_base, encoder.options, decoder.thread_count = Fraction(1, 25), dict(options), 1
     packets = []
     for index, frame in enumerate(frames):
         planes = np.vstack([frame, np.full((height // 2, width), 128, np.uint8)])

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from phasecast.errors import InputError
 from phasecast.io import images
-from phasecast.io.atomic import atomic_path
+from phasecast.io.atomic import atomic_path, copy_permissions
 from phasecast.io.grids import reader as grids
 from phasecast.io.listing import list_folder
 from phasecast.io.tiff import reader as tiff
@@ -47,7 +47,11 @@ def atomic_frames(folder: Path, suffix: str) -> Iterator[Path]:
         new.mkdir()
         old.mkdir()
         yield new
-        moves = [(file, old / file.name) for file in earlier_frames(folder, suffix)]
+        earlier = earlier_frames(folder, suffix)
+        for file in new.iterdir() if earlier else ():  # further frames are as private as the last one was
+            namesake = folder / file.name
+            copy_permissions(namesake if namesake.exists() else earlier[-1], file)
+        moves = [(file, old / file.name) for file in earlier]
         _move_all_or_none(moves + [(file, folder / file.name) for file in new.iterdir()])
 
 

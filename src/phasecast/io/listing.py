@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from phasecast.errors import InputError
+from phasecast.io.counters import second_series
 
 Trait = TypeVar("Trait")
 
 WILDCARD = re.compile(r"[*?[]")
 WHOLE, DECIMAL = re.compile(r"(\d+)"), re.compile(r"((?<![\d.])\d+\.\d+(?!\.?\d)|\d+)")
-# How microscopes number what is not time, as in t003_z02_ch1 or _w1GFP_s2_t3.
-OTHER_AXIS = re.compile(r"(?<![a-z])(?:c|ch|channel|w|z|s|pos|position|xy)_?\d+", re.IGNORECASE)
 
 
 def list_folder(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -54,23 +53,15 @@ def in_numeric_order(files: Iterable[Path]) -> list[Path]:
 
 
 def check_one_series(files: Sequence[Path]) -> None:
-    """Refuse names that count channels, planes or positions too, which would be shuffled into time."""
-    moments: dict[str, list[Path]] = {}
-    for file in files:
-        moments.setdefault(str(file.parent / OTHER_AXIS.sub("", file.name)), []).append(file)
-    lone_axis = len(moments) == 1 and _axes_that_change(files) < 2
-    for first, *others in () if lone_axis else moments.values():
-        if others and others[0] != first:
-            raise InputError(
-                f"{first} and {others[0].name} look like channels, planes or positions of one moment; give a "
-                "pattern that picks one of them, or join them into a hyperstack"
-            )
-
-
-def _axes_that_change(files: Sequence[Path]) -> int:
-    return sum(
-        len(set(axis)) > 1 for axis in zip(*(OTHER_AXIS.findall(file.name) for file in files), strict=False)
-    )
+    """Refuse sorted names that count channels, planes or positions too, which would be shuffled into time."""
+    files = list(dict.fromkeys(files))
+    if index := second_series([file.with_suffix("").as_posix().casefold() for file in files]):
+        before, after = files[index - 1 : index + 1]
+        raise InputError(
+            f"{before} is followed by {after.name if after.parent == before.parent else after}, so the names "
+            "count more than time, such as channels, planes or positions of one moment; give a pattern that "
+            "picks one series, or join or renumber the files"
+        )
 
 
 def shared_trait(traits: Mapping[Path, Trait], kind: str, describe: Callable[[Trait], str] = str) -> Trait:

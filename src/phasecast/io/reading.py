@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
 
 from phasecast.errors import InputError
+from phasecast.io import foreign
 from phasecast.io.animation import read_animation
 from phasecast.io.choice import Choice
 from phasecast.io.clip import Clip, Source
@@ -14,11 +15,10 @@ from phasecast.io.folders import FRAME_SUFFIXES
 from phasecast.io.grids.reader import read_netcdf
 from phasecast.io.images import UNREAD_SUFFIXES, read_images
 from phasecast.io.listing import check_one_series, expanded, in_numeric_order, list_folder, shared_trait
+from phasecast.io.names import Name, as_paths
 from phasecast.io.npy import read_npy, read_npz
 from phasecast.io.tiff.reader import read_tiff
 from phasecast.io.video.reader import read_video
-
-Name: TypeAlias = str | os.PathLike[str]
 
 VIDEO, IMAGE, TIFF, NETCDF, NPY, NPZ, HEIF = (
     "video",
@@ -54,9 +54,7 @@ def read(path: Name | Sequence[Name], *, variable: str | None = None, axes: str 
     Raises:
         InputError: the file is missing, empty, damaged, too large, ambiguous or of an unsupported kind.
     """
-    names = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(name) for name in path]
-    if not names:
-        raise InputError("path is an empty list; expected at least one file")
+    names = as_paths(path)
     try:
         files = _files_of(names[0]) if len(names) == 1 else in_numeric_order(names)
         kind = shared_trait(
@@ -74,12 +72,16 @@ def _files_of(path: Path) -> list[Path]:
     if path.is_dir():
         if files := list_folder(path, FRAME_SUFFIXES):
             return files
+        if name := next(filter(None, map(foreign.by_name, chain([path], path.iterdir()))), None):
+            raise foreign.not_read(path, name)
         raise InputError(f"{path} holds no images; expected PNG, JPEG, BMP, WebP, TIFF or NetCDF files")
     return expanded(path)
 
 
 def kind_of(file: Path, *, alone: bool) -> str:
     head = _first_bytes(file)
+    if name := foreign.by_content(head) or foreign.by_name(file):
+        raise foreign.not_read(file, name)
     for signature, kind in SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return kind
@@ -119,7 +121,7 @@ def _first_bytes(path: Path) -> bytes:
             f"{path} is a pipe or a device; save it to a file, or pipe it to `phasecast predict -`"
         )
     with path.open("rb") as file:
-        head = file.read(16)
+        head = file.read(foreign.HEAD_BYTES)
     if not head:
         raise InputError(f"{path} is empty (0 bytes)")
     return head

@@ -22,6 +22,7 @@ from phasecast.io.grids.reader import check_name, require_libraries
 from phasecast.io.grids.writer import Timeline, check_leads, timeline_of, write_labelled, write_netcdf
 from phasecast.io.hdr import tone_map
 from phasecast.io.images import write_png
+from phasecast.io.names import as_path
 from phasecast.io.npy import write_npy, write_npz
 from phasecast.io.pixels import as_picture
 from phasecast.io.tiff.reader import SUFFIXES as TIFF_SUFFIXES
@@ -81,7 +82,10 @@ def check_destination(
     overwrite: bool = False,
 ) -> None:
     """Raise the `InputError` that `write` would raise for this destination, before any work is done."""
-    target, suffix = Path(path), Path(path).suffix.lower()
+    target = as_path(path)
+    suffix = target.suffix.lower()
+    if not isinstance(like, Clip | None):
+        raise InputError(f"like is of type {type(like).__name__}; expected a clip from phasecast.read")
     if (_frame_suffix(like) if names_folder(path) else suffix) == ".nc":
         require_libraries(target)
         check_name(target)
@@ -175,6 +179,10 @@ def _uniform(frames: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
     """Yield `frames` as arrays, having checked that there are some and that all are alike."""
     if is_dataset(frames):
         raise InputError("frames is a Dataset, which only a .nc file holds; pick one of its variables")
+    if not np.iterable(frames):
+        raise InputError(
+            f"frames is of type {type(frames).__name__}; expected an array, a clip or an iterable"
+        )
     expected = None
     for index, given in enumerate(split_frames(frames) if is_labelled(frames) else frames):
         frame = frame_values(given) if is_labelled(given) else np.asarray(given)

@@ -4,7 +4,6 @@ Headers omit or misstate the frame count, so the packets are counted, which need
 """
 
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -73,15 +72,11 @@ class Index:
         return self.pts_give_order and self.packets["pts"][key : key + MAX_REORDER].argmin() == 0
 
 
-class Scan(NamedTuple):
-    index: Index
-    timing: Timing | None
-    first: av.VideoFrame
-    stored_aspect: av.AVRational
+def scan(path: Path) -> tuple[Index, Timing | None, av.VideoFrame, av.AVRational]:
+    """Return the index of `path`, its timing, its first frame and its stored pixel aspect.
 
-
-def scan(path: Path) -> Scan:
-    """Scan the packets of `path`. All are decoded only where they cannot be trusted to be its frames."""
+    All packets are decoded only where they cannot be trusted to be its frames.
+    """
     with open_stream(path) as stream:
         table = np.fromiter(map(describe, packets(stream)), PACKET)
         if table["incomplete"][-1:].any():
@@ -96,7 +91,7 @@ def scan(path: Path) -> Scan:
         seen_reordering = not guessed and bool((np.diff(shown["pts"]) < 0).any())
         pts_give_order = not stream.codec_context.has_b_frames or (stamps is not None and seen_reordering)
         timing = _timing(stream, stamps, len(shown))
-        return Scan(Index(table, counts, pts_give_order), timing, first, stream.sample_aspect_ratio)
+        return Index(table, counts, pts_give_order), timing, first, stream.sample_aspect_ratio
 
 
 def describe(packet: av.Packet) -> tuple[int, int, int, int, bool, bool, bool]:

@@ -62,7 +62,7 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()
-    return Orientation.from_display_matrix(np.frombuffer(matrix, np.int32))
+    return Orientation.from_display_matrix(np.frombuffer(bytes(matrix), np.int32))
 
 
 def _colour(frame: av.VideoFrame) -> Colour | None:

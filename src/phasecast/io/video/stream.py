@@ -1,5 +1,6 @@
 """Open a file's video stream, and decode packets so that each frame tells which one it came from."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -11,6 +12,7 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition
 
 from phasecast.errors import InputError
+from phasecast.io.foreign import READ, not_read
 from phasecast.io.limits import MAX_PIXELS, check_frame_size
 
 # FFmpeg would also follow playlists to other files, draw text files, and take one page of an image stack.
@@ -18,6 +20,12 @@ DEMUXERS = (
     "asf,avi,dhav,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,"
     "nut,obu,ogg,rm,wtv,yuv4mpegpipe"
 )
+# How a raw stream starts. FFmpeg also finds one inside any other format, and then loses some of its frames.
+RAW_STARTS = dict.fromkeys(("mjpeg", "jpeg_pipe"), rb"\xff\xd8") | dict.fromkeys(
+    ("h264", "hevc", "m4v", "mpegvideo"), rb"\0\0+\x01"
+)
+# Of video files, besides those that FFmpeg lists for the demuxers.
+OTHER_EXTENSIONS = {"m1v", "m2v", "mpv", "vob", "ogv", "qt", "rmvb"}
 STREAMS = "a stream such as NUT, Matroska or MPEG-TS, or raw frames with --raw"
 # Of a live stream, looked at before the first frame: more delays the start, less may miss the frame rate.
 LIVE_PROBE_MICROSECONDS = 200_000
@@ -41,6 +49,8 @@ def open_stream(path: Path, pipe: Any = None) -> Iterator[av.VideoStream]:
     With a `pipe`, anything that has `read`, `path` only names it, and frames come with the least delay.
     """
     with _open_container(path, pipe) as container:
+        if pipe is None:
+            _check_unwrapped(path, container.format.name)
         stream = _main_stream(path, container)
         check_frame_size(path, height=stream.codec_context.height, width=stream.codec_context.width)
         for other in container.streams:
@@ -100,8 +110,23 @@ def _open_container(path: Path, pipe: Any) -> InputContainer:
             options={"max_pixels": str(MAX_PIXELS)},  # opening decodes a frame or two
         )
     except av.FFmpegError as error:
-        expected = "video, images, TIFF, NetCDF or NumPy" if pipe is None else STREAMS
+        if pipe is None and not _is_named_as_video(path):
+            raise not_read(path) from error
+        expected = READ if pipe is None else STREAMS
         raise InputError(f"{path} is not a video, or is damaged; expected {expected}") from error
+
+
+def _check_unwrapped(path: Path, demuxer: str) -> None:
+    """A recording may start mid-stream, but then its name must say that it is video."""
+    if demuxer in RAW_STARTS and not _is_named_as_video(path):
+        with path.open("rb") as file:
+            if not re.match(RAW_STARTS[demuxer], file.read(64)):
+                raise not_read(path)
+
+
+def _is_named_as_video(path: Path) -> bool:
+    listed = (av.ContainerFormat(demuxer).extensions for demuxer in DEMUXERS.split(","))
+    return path.suffix[1:].lower() in OTHER_EXTENSIONS.union(*listed)
 
 
 def _main_stream(path: Path, container: InputContainer) -> av.VideoStream:

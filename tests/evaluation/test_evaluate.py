@@ -6,6 +6,7 @@ import torch
 from skimage.metrics import structural_similarity
 
 from phasecast import InputError, evaluate
+from phasecast.evaluation import scaling
 
 
 def fading(levels, dtype):
@@ -107,3 +108,17 @@ def test_a_stream_may_reuse_its_buffer_and_is_read_only_a_horizon_ahead(panned, 
 def test_bad_input_is_named(options, message):
     with pytest.raises(InputError, match=message):
         evaluate(**{"frames": np.zeros((5, 8, 8)), "horizon": 1, "model": "persistence", **options})
+
+
+def test_a_device_without_float64_is_asked_for_none(monkeypatch):
+    class Refusing(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            assert getattr(result, "dtype", None) != torch.float64, function
+            return result
+
+    monkeypatch.setattr(torch.Tensor, "is_mps", True)
+    frames = torch.arange(24.0).view(2, 1, 3, 4)
+    with Refusing():
+        assert scaling.range_of(frames, frames.dtype) == (0, 23)
+        assert scaling.to_unit(frames, (0, 23)).max() == 1

@@ -36,7 +36,7 @@ def range_of(frames: Frames, dtype: torch.dtype) -> ValueRange:
         raise InputError(f"a stream of {dtype} frames has no known range; give value_range=(low, high)")
     low, high = math.inf, -math.inf
     for frame in map(as_array, each_frame(frames)):
-        least, greatest = finite_range(checked_layout(frame, None).copy_in(frame).double(), dim=(0, 1, 2, 3))
+        least, greatest = finite_range(widened(checked_layout(frame, None).copy_in(frame)), dim=(0, 1, 2, 3))
         low, high = min(low, least.item()), max(high, greatest.item())
     if low >= 0 and high <= 1:
         return 0.0, 1.0

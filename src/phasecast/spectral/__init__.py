@@ -1,6 +1,7 @@
 """Local Fourier transforms and arithmetic on their phases (Nogga 2020, chapters 2 and 3).
 
 Pure functions, batched over any leading axes and differentiable, in float32 or float64 on any device.
+Half precision is taken too, and computed in float32.
 Spectra are halves, laid out as by `torch.fft.rfft2`. A shift is `(dx, dy)` in pixels, positive right and
 down, from the earlier frame to the later.
 """

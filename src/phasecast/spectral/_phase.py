@@ -7,7 +7,7 @@ from jaxtyping import Complex, Float
 from torch import Tensor
 
 from phasecast.errors import InputError
-from phasecast.spectral._spectra import Spectrum, check_real, frequencies
+from phasecast.spectral._spectra import Spectrum, checked_real, frequencies
 
 
 def phase_difference(
@@ -39,7 +39,7 @@ def phase_ramp(shift: Float[Tensor, "*batch 2"], size: int) -> Spectrum:
 
     `size` is the cell's side, padding included.
     """
-    check_real("shift", shift)
+    shift = checked_real("shift", shift)
     if shift.shape[-1:] != (2,):
         raise InputError(f"shift has shape {tuple(shift.shape)}; expected (..., 2), so put (dx, dy) last")
     if not isinstance(size, int) or size < 1:

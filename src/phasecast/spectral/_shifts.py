@@ -12,7 +12,7 @@ from torch import Tensor
 
 from phasecast.errors import InputError
 from phasecast.spectral._phase import phase_add, phase_ramp
-from phasecast.spectral._spectra import Spectrum, cell_size, check_real, frequencies
+from phasecast.spectral._spectra import Spectrum, cell_size, checked_real, frequencies
 
 Correlation: TypeAlias = Float[Tensor, "*batch size size"]
 Shift: TypeAlias = Float[Tensor, "*batch 2"]
@@ -29,13 +29,13 @@ def cross_correlation(difference: Spectrum) -> Correlation:
 
 def correlation_spectrum(correlation: Correlation) -> Spectrum:
     """Return the phase difference that has this correlation: the inverse of `cross_correlation`."""
-    _check_correlation(correlation)
+    correlation = _checked_correlation(correlation)
     return torch.fft.rfft2(torch.fft.ifftshift(correlation, dim=(-2, -1)))
 
 
 def shift_by_argmax(correlation: Correlation) -> Shift:
     """Return the whole-pixel shift at each peak (eq. 2.13). It has no gradient, and zero wins a tie."""
-    _check_correlation(correlation)
+    correlation = _checked_correlation(correlation)
     size = correlation.shape[-1]
     peak = torch.fft.ifftshift(correlation, dim=(-2, -1)).flatten(-2).argmax(-1)
     return torch.fft.ifftshift(_offsets(correlation))[torch.stack([peak % size, peak // size], dim=-1)]
@@ -47,7 +47,7 @@ def shift_by_soft_argmax(correlation: Correlation, *, temperature: float | Tenso
     Cold, it nears the argmax; hot, zero. In an even cell a shift of half the size could go either way, and
     counts as zero. `temperature` may be a tensor, and is then learnable.
     """
-    _check_correlation(correlation)
+    correlation = _checked_correlation(correlation)
     if not isinstance(temperature, Tensor) and not temperature > 0:
         raise InputError(f"temperature={temperature} is not above 0; use shift_by_argmax for the hard limit")
     odds = (correlation / temperature).flatten(-2).softmax(-1).view_as(correlation)
@@ -93,10 +93,10 @@ def _offsets(correlation: Correlation) -> Float[Tensor, " size"]:
     return torch.arange(size, dtype=correlation.dtype, device=correlation.device) - size // 2
 
 
-def _check_correlation(correlation: Correlation) -> None:
+def _checked_correlation(correlation: Correlation) -> Correlation:
     if correlation.is_complex() or correlation.ndim < 2 or correlation.shape[-2] != correlation.shape[-1]:
         raise InputError(
             f"correlation is {correlation.dtype} of shape {tuple(correlation.shape)}; "
             "expected real (..., size, size), so pass a phase difference through cross_correlation"
         )
-    check_real("correlation", correlation)
+    return checked_real("correlation", correlation)

@@ -28,11 +28,10 @@ def frequencies(size: int, like: Tensor) -> Float[Tensor, "fy fx 2"]:
     return torch.stack(torch.meshgrid(across, down, indexing="xy"), dim=-1)
 
 
-def check_real(name: str, values: Tensor) -> None:
-    """Raise `InputError` unless `values` is in a precision that every device's FFT takes."""
+def checked_real(name: str, values: Tensor) -> Tensor:
+    """Return floats in a precision that every device's FFT takes: half precision becomes float32."""
     if not isinstance(values, Tensor):
         raise InputError(f"{name} is a {type(values).__name__}; expected a tensor, so use torch.as_tensor")
-    if values.dtype not in (torch.float32, torch.float64):
-        raise InputError(
-            f"{name} is {values.dtype}; expected float32 or float64, so convert it with .float()"
-        )
+    if not values.is_floating_point():
+        raise InputError(f"{name} is {values.dtype}; expected floats, so convert it with .float()")
+    return values if values.dtype == torch.float64 else values.float()

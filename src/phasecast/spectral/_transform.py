@@ -11,7 +11,7 @@ from phasecast.errors import InputError
 from phasecast.spectral._cells import Frames, extract_cells, grid_shape, overlap_add
 from phasecast.spectral._linear import map_cells
 from phasecast.spectral._phase import phase_add
-from phasecast.spectral._spectra import cell_size, check_real
+from phasecast.spectral._spectra import cell_size, checked_real
 from phasecast.spectral._windows import Window
 
 LocalSpectra: TypeAlias = Complex[Tensor, "*batch rows columns fy fx"]
@@ -25,7 +25,7 @@ def lft(frames: Frames, window: Window, *, hop: int, padding: int = 0) -> LocalS
     `padding` zeros on each side of a cell give its content room to move without wrapping round. Frames are
     real, so only half of each spectrum is kept: `(n, n // 2 + 1)` bins for `n = size + 2 * padding`.
     """
-    check_real("frames", frames)
+    frames = checked_real("frames", frames)
     if frames.ndim < 2:
         raise InputError(
             f"frames have shape {tuple(frames.shape)}; expected (*batch, H, W), so add the missing axes"
@@ -69,7 +69,8 @@ def ilft_moving(
     keeps its padding and lands with its own weights, so a `difference` of larger magnitude wins where cells
     meet. Where none lands, the frames `behind` show; they also give the shape.
     """
-    padding, shape = _padding(spectra, len(_checked_window(window))), (behind.shape[-2], behind.shape[-1])
+    window, behind = _checked_window(window), checked_real("behind", behind)
+    padding, shape = _padding(spectra, len(window)), (behind.shape[-2], behind.shape[-1])
     _check_grid(spectra, hop, shape)
 
     def invert(parts: Tensor) -> Tensor:
@@ -104,7 +105,7 @@ def _coverage(window: Window, hop: int, shape: tuple[int, int]) -> Float[Tensor,
 
 
 def _checked_window(window: Window) -> Window:
-    check_real("window", window)
+    window = checked_real("window", window)
     if window.ndim != 2 or window.shape[0] != window.shape[1] or len(window) == 0:
         raise InputError(f"window has shape {tuple(window.shape)}; expected (size, size), as from hann(9)")
     return window

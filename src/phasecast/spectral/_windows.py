@@ -94,9 +94,10 @@ def fit_flat_top(target: Window, *, terms: int = 5) -> Float[Tensor, " terms"]:
 
     It is linear in them, so least squares reach what the thesis finds by gradient descent.
     """
-    units = torch.eye(terms, dtype=torch.float64)
-    basis = [flat_top(len(target), coefficients=unit, radial=True, dtype=unit.dtype) for unit in units]
-    return (torch.stack(basis, -1).flatten(0, 1).pinverse() @ target.flatten().to(units)).to(target)
+    units = torch.eye(terms, dtype=torch.float64, device="cpu")  # not every device has float64
+    basis = [flat_top(len(target), coefficients=x, radial=True, dtype=x.dtype, device="cpu") for x in units]
+    fitted = torch.stack(basis, -1).flatten(0, 1).pinverse() @ target.flatten().cpu().double()
+    return fitted.to(target.dtype).to(target.device)
 
 
 def generalised_normal(
@@ -153,12 +154,13 @@ def _sample(
     dtype = dtype or torch.get_default_dtype()
     if not dtype.is_floating_point:
         raise InputError(f"dtype={dtype} cannot hold a window; use torch.float32 or torch.float64")
-    distance = (torch.arange(size, dtype=dtype, device=device) - (size - 1) / 2).abs() / reach
+    precise = torch.promote_types(dtype, torch.float32)  # half precision is rounded to only at the end
+    distance = (torch.arange(size, dtype=precise, device=device) - (size - 1) / 2).abs() / reach
     if radial:
         radius = (distance[:, None].square() + distance.square()).sqrt()
-        return profile(radius.clamp_max(1)) * (radius < 1)
+        return (profile(radius.clamp_max(1)) * (radius < 1)).to(dtype)
     line = profile(distance)
-    return line[:, None] * line
+    return (line[:, None] * line).to(dtype)
 
 
 def _check_positive(name: str, value: float | Tensor) -> None:

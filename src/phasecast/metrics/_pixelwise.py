@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 
+from phasecast.clamping import clamp
 from phasecast.errors import InputError
 from phasecast.metrics._pairs import Frames, Scores, check_pair, mean_score
 
@@ -35,7 +36,7 @@ def bce(prediction: Frames, truth: Frames, *, margin: float = 1e-7) -> Scores:
         raise InputError(f"margin={margin} is not between 0 and 0.5; use a small probability such as 1e-7")
 
     def cross_entropy(p: Frames, t: Frames) -> Frames:
-        return -torch.lerp((1 - p).clamp(margin, 1).log(), p.clamp(margin, 1).log(), t)
+        return -torch.lerp(clamp(1 - p, margin, 1).log(), clamp(p, margin, 1).log(), t)
 
     return _mean_error(cross_entropy, prediction, truth)
 

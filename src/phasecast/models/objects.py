@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from phasecast.clamping import clamp
 from phasecast.dynamics.primitives import fit_line
 from phasecast.models import shared_model
 from phasecast.models.protocol import Frame, MotionField, Predictor, valid_everywhere
@@ -139,7 +140,7 @@ class Objects(Related):
             colour, alpha = front.movedim(-1, 0).split([film.shape[2], 1])
             drawn = film.range.span * colour + alpha * film.range.low + (1 - alpha) * frame
             own = frame.detach().float()  # a hot pixel lies outside the film's range, and stays
-            drawn = drawn.clamp(own.clamp(max=film.range.low), own.clamp(min=film.range.high))
+            drawn = clamp(drawn, own.clamp(max=film.range.low), own.clamp(min=film.range.high))
             yield to_bytes(drawn.contiguous()) if frame.dtype == torch.uint8 else drawn
 
     def _motion(self, stage: Stage) -> MotionField:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from phasecast.clamping import clamp
 from phasecast.dynamics.relations import Relations
 from phasecast.models.protocol import Frame, MotionField, valid_everywhere
 from phasecast.models.relational.related import Related, Window
@@ -94,7 +95,7 @@ def _frames(state: Window, index: int, system: System, leads: np.ndarray) -> Ite
         frames = ground.repeat(places.shape[1], 1, 1, 1)
         for channel, spectrum in spectra.items():
             _paste(frames[:, channel], spectrum, system.bodies[channel], places[channel], span)
-        yield from frames.clamp(low, high).unbind()
+        yield from clamp(frames, low, high).unbind()
 
 
 def _spectrum(state: Window, index: int, channel: int, system: System) -> Tensor:
@@ -105,7 +106,7 @@ def _spectrum(state: Window, index: int, channel: int, system: System) -> Tensor
         if state.frames[time].requires_grad:  # adds nothing but the way back to the frame
             plane = state.frames[time][index, channel]
             there, here = overlap(body.corners[time], tiles.shape[1:], plane.shape)
-            tiles[view][here] += (plane[there] - plane[there].detach()) / system.range.span
+            tiles[view, *here].add_((plane[there] - plane[there].detach()) / system.range.span)
     return _moved(torch.fft.fft2(tiles), (body.corners - body.track)[body.views]).mean(0)
 
 

@@ -16,6 +16,7 @@ from jaxtyping import Complex, Float
 from torch import Tensor, nn
 
 from phasecast import spectral
+from phasecast.clamping import clamp
 from phasecast.dynamics.splat import normalised, splat, weighted
 from phasecast.layers import Conv, Embed, Head, Vectors, combine, compress, describe
 from phasecast.models.thesis.similarity import fit_similarity
@@ -115,7 +116,7 @@ class ShiftRefiner(nn.Module):
         x, y = self.frequencies.T
         normal = 0.5 * power @ torch.stack([x * x, y * y, x * y], 1)
         sums = torch.cat([normal, -cross.imag @ self.frequencies], -1).movedim(-1, 1).contiguous()
-        mass = later.real[:, None, :, :, 0].clamp(min=0)
+        mass = clamp(later.real[:, None, :, :, 0], 0)
         return torch.cat([changes, compress(power, self.floor)], -1), sums, mass
 
     def _low_bins(self, spectra: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -41,6 +42,14 @@ def test_a_change_of_course_is_followed_and_not_called_linear(track):
 def test_an_object_that_is_still_coming_into_view_has_its_true_speed():
     found = find_objects(letters(-6 + 20j + 2 * TIMES[:6]), separated=True)
     assert found.movements[0].velocity == pytest.approx((2, 0), abs=0.05)
+
+
+def test_a_sliver_is_not_taken_for_a_part_that_looks_like_it():
+    tile = np.zeros((41, 41), np.float32)
+    tile[13:30, 16], tile[13, 16:29], tile[21, 16:23] = 1, 1, 1  # an F of thin strokes
+    tile = cv2.GaussianBlur(tile, (0, 0), 1)
+    frames = np.stack([posed(tile, place) for place in -7 + 20j + 2 * TIMES[:6]])
+    assert find_objects(frames, separated=True).movements[0].velocity == pytest.approx((2, 0), abs=0.05)
 
 
 @pytest.mark.parametrize("draw", [letters, lambda track: bodies([track])[..., 0]], ids=["sprites", "spots"])

@@ -4,6 +4,8 @@ Each is cut out of each frame with a margin. So the work does not grow with the 
 object has no say, and nothing wraps round a border.
 """
 
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -138,9 +140,16 @@ def _partial_track(
     left, top, right, bottom = _box(masks[key])
     window = slice(top, bottom), slice(left, right)
     template = Template.cut(view(key), window, masks[key][window], track[key])
-    for time in seen[seen != key]:
-        shown = view(time)
-        track[time] = refined(template, shown, shifted(template, shown, Pose(track[time]))).position
+    for outward in (seen[seen <= key][::-1], seen[seen >= key]):
+        velocity = 0j
+        for known, time in pairwise(outward):
+            # A sliver may correlate best with a part that looks like it, so the course so far is tried too.
+            shown, onward = view(time), Pose(track[known] + velocity * (time - known))
+            poses = (
+                refined(template, shown, x) for x in (shifted(template, shown, Pose(track[time])), onward)
+            )
+            track[time] = min(poses, key=partial(template.misfit, shown)).position
+            velocity = (track[time] - track[known]) / (time - known)
     return track
 
 

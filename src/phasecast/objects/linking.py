@@ -126,5 +126,5 @@ def _coloured(layer: Layer, film: Film, level: np.ndarray) -> Layer:
         alpha = image[..., -1:]
         excess = (alpha**7 * (film[time, *there] - level)).sum((0, 1))
         colours.append(level + excess / max(float((alpha**8).sum()), 1e-9))
-    image = layer.sprite.image * np.append(np.median(colours, 0), 1).astype(np.float32)
+    image = layer.sprite.image * np.array([*np.median(colours, 0), 1], np.float32)
     return layer._replace(sprite=layer.sprite._replace(image=image))

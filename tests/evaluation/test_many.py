@@ -206,3 +206,33 @@ def test_scores_display_themselves(flicker):
     assert "data:image/png;base64,iVBOR" in html
     assert html.count("<tr>") <= 26
     assert all(text in html for text in ["CSI", "<td>40</td>", f"{result.model.psnr[-1]:.2f}"])
+
+
+def test_results_name_no_more_of_a_path_than_tells_it_from_the_others(run, flicker, tmp_path):
+    home, weights = tmp_path / "patient-4711", Path(phasecast.__file__).with_name("models") / "weights"
+    clips, models = (
+        ["left/day/a.npy", "right/day/a.npy", "left/day/b.npy"],
+        ["old/m.safetensors", "new/m.safetensors"],
+    )
+    for name in [*clips, *models]:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(home / name, flicker(3)) if name in clips else shutil.copy(
+            weights / "fast.safetensors", home / name
+        )
+    (home / "left/day/bad.npy").write_text("not an array")
+    (home / "link.npy").symlink_to(home / "right/gone.npy")
+    given = [*clips, "left/day/bad.npy", "link.npy"]
+    line = "--horizon 1 --json --report out.html --surprise out.csv"
+    _, out, _ = run(line, *(str(home / name) for name in given), *(f"--model={home / x}" for x in models))
+    expected = [(clip, model) for clip in [*clips[:2], "b.npy"] for model in models]
+    assert [(row["clip"], row["model_name"]) for row in map(json.loads, out.splitlines())] == expected
+    assert [(row["clip"], row["model"]) for row in rows_of("out.csv")[::3]] == expected
+    assert "bad.npy is damaged" in Path("out.html").read_text("utf-8")
+    for file in [Path("out.html"), Path("out.csv"), *Path(".out.html.resume").iterdir()]:
+        assert not any(name.encode() in file.read_bytes() for name in (home.name, tmp_path.name))
+
+
+def test_a_relative_path_is_cut_short_too(run, flicker):
+    Path("private").mkdir()
+    np.save("private/clip", flicker(4))
+    assert run(f"private/../private/clip.npy {QUICK}")[1].startswith("persistence on clip.npy:")

@@ -35,6 +35,20 @@ def test_other_arrays_are_refused(tmp_path, array, cause):
         read(tmp_path / "a.npy")
 
 
+@pytest.mark.parametrize("shape", [(7, 20, 64, 64), (2, 100, 64, 48), (9, 10, 12, 12), (3, 15, 64, 64, 2)])
+def test_a_set_of_sequences_is_no_clip_unless_its_axes_say_so(tmp_path, shape):
+    np.savez(tmp_path / "a.npz", frames=np.zeros(shape, np.uint8))
+    axes = "TYXC" if len(shape) == 4 else "TZYXC"
+    with pytest.raises(InputError, match=f"set of sequences.*phasecast evaluate.*{axes}"):
+        read(tmp_path / "a.npz")
+    assert read(tmp_path / "a.npz", axes=axes).shape == shape
+
+
+def test_many_channels_beside_longer_sides_are_a_clip(tmp_path):
+    np.save(tmp_path / "a.npy", np.zeros((3, 64, 80, 31), np.uint8))
+    assert read(tmp_path / "a.npy").shape == (3, 64, 80, 31)
+
+
 def test_a_cut_file_is_damaged(tmp_path):
     np.save(path := tmp_path / "a.npy", np.zeros((9, 8, 8)))
     path.write_bytes(path.read_bytes()[:2000])
@@ -69,6 +83,12 @@ def test_an_archive_gives_its_one_sequence_and_its_times(tmp_path, panning, save
     assert clip.times.tolist() == [0, 300, 600, 1200]
 
 
+@pytest.mark.parametrize(("unit", "days"), [("M", 365.2425 / 12), ("Y", 365.2425)])
+def test_months_and_years_are_even_steps(tmp_path, panning, unit, days):
+    np.savez(tmp_path / "a.npz", frames=panning(4), times=np.array([0, 1, 2, 4], f"M8[{unit}]"))
+    assert read(tmp_path / "a.npz").times / 86400 == pytest.approx(np.array([0, 1, 2, 4]) * days)
+
+
 def test_an_archive_with_two_sequences_lists_them(tmp_path, panning):
     np.savez(tmp_path / "a.npz", left=panning(2), right=panning(3))
     with pytest.raises(InputError, match=r"'left', 'right'.*--variable"):
@@ -81,7 +101,7 @@ def test_an_archive_is_written_exactly(tmp_path, panning):
     np.testing.assert_array_equal(np.load(tmp_path / "a.npz")["frames"], panning(3) / 7, strict=True)
 
 
-@pytest.mark.parametrize("shape", [(2, 100_000, 100_000), (2, 1000, 1000, 100_000)])
+@pytest.mark.parametrize("shape", [(2, 100_000, 100_000), (2, 8000, 8000, 1000)])
 def test_a_header_that_claims_huge_frames_is_refused(tmp_path, shape):
     with (tmp_path / "a.npy").open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})

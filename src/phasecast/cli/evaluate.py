@@ -67,14 +67,12 @@ def evaluate(
     with many.runner(workers, scheduler, threads) as run:  # first, so that workers start while torch loads
         from phasecast.cli import scoring
         from phasecast.cli.resuming import Unfinished
-        from phasecast.evaluation.entrant import Entrant
         from phasecast.evaluation.rules import Rules
         from phasecast.evaluation.spreadsheet import write_surprise
         from phasecast.evaluation.study import Study
 
-        names = dict.fromkeys(models or ["default"])
         study = Study(
-            tuple(Entrant.of(scoring.legible(name), many.portable_model(name)) for name in names),
+            scoring.entrants_of(models or ["default"]),
             Rules.checked(horizon, stride, warmup, value_range, threshold, window),
             watches=bool(report or surprise),
             sharp=sharp,
@@ -93,7 +91,7 @@ def evaluate(
             return
         _print(results, study, several=len(subjects) > 1, as_json=as_json)
         if report:  # first, since it is slow: a run that is stopped in it then leaves no output in the way
-            scoring.write_report(report, run, study, results)
+            scoring.write_report(report, run, study, subjects, results)
             print(f"Wrote the report to {report}", file=sys.stderr if as_json else sys.stdout)
         if surprise:
             write_surprise(surprise, results)

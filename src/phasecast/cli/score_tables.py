@@ -15,7 +15,8 @@ def print_json(results: Sequence["Result"], *, named: bool) -> None:
     for result in results:
         for model, evaluation in result.evaluations.items():
             names = {"clip": result.survey.subject.name, "model_name": model} if named else {}
-            print(json.dumps(names | evaluation.to_dict(), allow_nan=False))
+            count = {"sequences": result.survey.sequences} if result.survey.sequences else {}
+            print(json.dumps(names | count | evaluation.to_dict(), allow_nan=False))
 
 
 def print_by_lead(result: "Result") -> None:
@@ -25,7 +26,7 @@ def print_by_lead(result: "Result") -> None:
     models, first = list(result.evaluations), next(iter(result.evaluations.values()))
     (low, high), last_frame = first.value_range, first.by_name()["last_frame"]
     print(
-        f"{', '.join(models)} on {result.survey.subject.name}: mean of {first.forecasts} forecasts, "
+        f"{', '.join(models)} on {_title(result)}: mean of {first.forecasts} forecasts, "
         f"values from {low:g} to {high:g}"
     )
     if events := first.events:
@@ -52,8 +53,13 @@ def print_by_clip(results: Sequence["Result"], horizon: int) -> None:
             if evaluation.events:
                 scores["CSI"] = evaluation.events.model.csi, ".3f"
             cells = [format(row[lead - 1], spec) for lead in leads for row, spec in scores.values()]
-            rows.append([result.survey.subject.name, model, str(evaluation.forecasts), *cells])
+            rows.append([_title(result), model, str(evaluation.forecasts), *cells])
     _print_table(["clip", "model"], ["forecasts", *(f"{x} +{lead}" for lead in leads for x in scores)], rows)
+
+
+def _title(result: "Result") -> str:
+    name, count = result.survey.subject.name, result.survey.sequences
+    return f"{name} ({count} sequence{'s' * (count != 1)})" if count else name
 
 
 def _print_table(words: list[str], numbers: list[str], rows: Iterable[list[str]]) -> None:

@@ -7,22 +7,30 @@ from functools import partial
 from pathlib import Path
 
 from phasecast.cli import many
+from phasecast.cli.naming import legible, shortest_names, without_folders
 from phasecast.cli.resuming import Unfinished
 from phasecast.errors import InputError
 from phasecast.evaluation.cache import Arrays
+from phasecast.evaluation.entrant import Entrant
 from phasecast.evaluation.study import Piece, Result, Study, Subject
 from phasecast.io.grouping import each_named, is_one_clip
 
 
+def entrants_of(models: Sequence[str]) -> tuple[Entrant, ...]:
+    """Each model once, however it is spelt."""
+    sources = [*{os.path.normpath(source): source for source in map(many.portable_model, models)}.values()]
+    return tuple(map(Entrant.of, shortest_names([*map(Path, sources)]), sources))
+
+
 def subjects_of(names: Sequence[str], study: Study) -> list[Subject]:
     """Each name is a clip, and so is each whole clip that a pattern matches. Single frames are joined."""
-    found: dict[str, Subject] = {}
+    found: dict[str, Path] = {}
     for name in names:
         matches = each_named([name])
         for path in [Path(name)] if len(matches) > 1 and is_one_clip(matches) else matches:
-            found.setdefault(os.path.realpath(path), Subject(legible(path), (path.absolute(),)))
-    subjects = list(found.values())
-    paths = [subject.paths[0] for subject in subjects]
+            found.setdefault(os.path.realpath(path), path.absolute())
+    paths = list(found.values())
+    subjects = [Subject(name, (path,)) for name, path in zip(shortest_names(paths), paths, strict=True)]
     if (
         len(paths) > 1
         and is_one_clip(paths)
@@ -55,19 +63,19 @@ def scored(
     return [study.result(x, parts[x.subject]) for x in surveys if x.subject.name not in run.failed]
 
 
-def write_report(path: Path, run: many.Runner, study: Study, results: Sequence[Result]) -> None:
+def write_report(
+    path: Path, run: many.Runner, study: Study, subjects: Sequence[Subject], results: Sequence[Result]
+) -> None:
     from phasecast.evaluation.report import Page, drawn
 
-    page = Page(study, results, {name: legible(error) for name, error in run.failed.items()})
+    shared = [*(Path(entrant.source) for entrant in study.entrants), *filter(None, [study.cache])]
+    paths = {subject.name: [*subject.paths, *shared] for subject in subjects}
+    failures = {name: legible(without_folders(error, paths[name])) for name, error in run.failed.items()}
+    page = Page(study, results, failures)
     job = partial(drawn, study, progressed=many.progressed)
     page.write(
         path, dict(run.each(job, page.excerpts, label="Drawing", name=lambda x: x.survey.subject.name))
     )
-
-
-def legible(name: str | Path) -> str:
-    """Spell out the bytes of a file's name that are not UTF-8."""
-    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _is_still(study: Study, subject: Subject) -> bool:

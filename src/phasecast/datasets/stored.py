@@ -10,17 +10,13 @@ import numpy as np
 
 from phasecast.errors import InputError
 from phasecast.io.atomic import atomic_path
+from phasecast.io.sets import is_time_first
 
-_TIME_FIRST = (20, 10_000, 64, 64)  # the shape of mnist_test_seq.npy, the standard Moving MNIST test set
 _DAMAGE = (EOFError, RuntimeError, SyntaxError, TokenError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 def read_sequences(path: Path) -> np.ndarray:
-    """Return `(sequences, time, ...)` from a `.npy` file, which is mapped, or from `frames` in a `.npz`.
-
-    `mnist_test_seq.npy` has its time axis first. It is known by its shape or, if it has been cut down, by
-    its name and its 20 frames.
-    """
+    """Return `(sequences, time, ...)` from a `.npy` file, which is mapped, or from `frames` in a `.npz`."""
     try:
         sequences = np.load(path, mmap_mode="r")
         if not isinstance(sequences, np.ndarray):
@@ -34,8 +30,7 @@ def read_sequences(path: Path) -> np.ndarray:
         raise InputError(f"{path} has no array called frames; save the sequences under that name") from error
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or is not a .npy or .npz file of numbers") from error
-    named = path.stem == "mnist_test_seq" and sequences.ndim == 4 and len(sequences) == _TIME_FIRST[0]
-    return sequences.swapaxes(0, 1) if named or sequences.shape == _TIME_FIRST else sequences
+    return sequences.swapaxes(0, 1) if is_time_first(path, sequences.shape) else sequences
 
 
 def write_sequences(path: Path, samples: Iterable[Mapping[str, np.ndarray]], count: int) -> None:

@@ -23,9 +23,10 @@ def write_surprise(path: Path, results: Iterable[Result]) -> None:
         for survey, _, timelines, times in results:
             times = np.full(survey.length, math.nan) if times is None else times
             for model, (score, x, y, error, _) in timelines.items():
-                names = _as_text(survey.subject.name), _as_text(model)
-                for frame, values in enumerate(zip(times, score, x, y, error, strict=True)):
-                    writer.writerow([*names, frame, *map(_cell, values, _FORMATS)])
+                for index, values in enumerate(zip(times, score, x, y, error, strict=True)):
+                    sequence, frame = divmod(index, survey.sequence_length)
+                    clip = survey.subject.name + (f"[{sequence}]" if survey.sequences else "")
+                    writer.writerow([_as_text(clip), _as_text(model), frame, *map(_cell, values, _FORMATS)])
 
 
 def _as_text(name: str) -> str:

@@ -1,13 +1,14 @@
 """Several models on many clips, as jobs that any worker can do: survey each clip, then score its pieces.
 
 A clip is cut at the same frames whatever its length and however many workers there are. So every way of
-running gives the same sums, and later frames change nothing before them.
+running gives the same sums, and later frames change nothing before them. A set counts as one
+clip with its sequences end to end, and the model starts afresh on each.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ from phasecast.evaluation.sliding import slide
 from phasecast.evaluation.tally import Tally
 from phasecast.evaluation.timeline import Recorder, Timeline
 from phasecast.io import Clip, read
+from phasecast.io.choice import Choice
+from phasecast.io.sets import Sequences, read_set
 
 PIECE = 1000  # frames; fewer spread a clip over more workers, and spend more of the time on lead-ins
 # A piece starts this many of the model's contexts early, to settle; more come nearer to a single pass.
@@ -49,10 +52,17 @@ class Survey:
     rate: float | None
     pixel_aspect: float
     digest: str
+    sequences: int | None = None
+    """How many a set has."""
 
     @property
     def length(self) -> int:
         return self.shape[0]
+
+    @property
+    def sequence_length(self) -> int:
+        """A clip is one sequence."""
+        return self.length // (self.sequences or 1)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -92,14 +102,17 @@ class Study:
     cache: Path | None = None
 
     def read(self, subject: Subject) -> Clip:
+        if stored := self._read_set(subject):
+            return stored.clip
         return read(subject.paths, variable=self.variable, axes=self.axes)
 
     def forecaster(self, entrant: Entrant, *, surprise: bool = False) -> Forecaster:
         return Forecaster(entrant.loaded(), sharp=self.sharp, device=self.device, surprise=surprise)
 
     def survey(self, subject: Subject) -> Survey:
-        clip = self.read(subject)
-        self.rules.check_length(len(clip))
+        stored = self._read_set(subject)
+        clip = stored.clip if stored else self.read(subject)
+        self.rules.check_length(stored.length if stored else len(clip))
         key, value_range = self._digest(clip), self.rules.value_range
         if value_range is None:
             low, high = kept(self.cache, key, lambda: {"range": np.array(_range_of(clip))})[0][
@@ -107,13 +120,15 @@ class Study:
             ].tolist()
             value_range = low, high
         rate = None if clip.rate is None else float(clip.rate)
-        return Survey(subject, clip.shape, value_range, rate, float(clip.pixel_aspect), key)
+        sequences = len(clip) // stored.length if stored else None
+        return Survey(subject, clip.shape, value_range, rate, float(clip.pixel_aspect), key, sequences)
 
     def pieces(self, survey: Survey) -> Iterator[Piece]:
+        size = PIECE + -PIECE % survey.sequence_length if survey.sequences else PIECE
         for entrant in self.entrants:
-            for start in range(0, survey.length, PIECE):
-                piece = Piece(survey, entrant, range(survey.length)[start : start + PIECE])
-                if self.watches or self._origins(piece):
+            for start in range(0, survey.length, size):
+                piece = Piece(survey, entrant, range(survey.length)[start : start + size])
+                if self.watches or survey.sequences or self._origins(piece):
                     yield piece
 
     def score(self, piece: Piece, progressed: Callable[[float], object]) -> tuple[Arrays, bool]:
@@ -139,31 +154,55 @@ class Study:
                 times = _joined(parts, "times") if "times" in parts[0] else None
         return Result(survey, evaluations, timelines, times)
 
+    def _read_set(self, subject: Subject) -> Sequences | None:
+        path, *others = subject.paths
+        return None if others else read_set(path, Choice(self.variable, self.axes))
+
     def _scored(self, piece: Piece, progressed: Callable[[float], object]) -> Arrays:
-        survey, entrant, frames = piece
-        whole = self.read(survey.subject)
-        if len(whole) < survey.length:
+        whole = self.read(piece.survey.subject)
+        if len(whole) < piece.survey.length:
             raise InputError(f"{whole.path} got shorter while it was being scored; run again")
+        return (self._scored_set if piece.survey.sequences else self._scored_clip)(piece, whole, progressed)
+
+    def _scored_clip(self, piece: Piece, whole: Clip, progressed: Callable[[float], object]) -> Arrays:
+        survey, entrant, frames = piece
         start = max(0, frames.start - LEAD_IN_CONTEXTS * entrant.context - MEMORY)
         clip = whole[start : min(frames.stop + self.rules.horizon, survey.length)]
         origins = self._origins(piece)
         warmup = (origins[0] if origins else frames.stop) - start + 1
         rules = replace(self.rules, warmup=warmup, value_range=survey.value_range)
         forecaster, read_so_far = self.forecaster(entrant, surprise=self.watches), count(1)
-        recorder = Recorder(forecaster) if self.watches else None
-        tally, _ = slide(
-            forecaster,
-            clip,
-            None,
-            rules,
-            on_frame=lambda: progressed(next(read_so_far) / len(clip)),
-            on_observed=recorder,
-        )
-        if recorder is None:
-            return tally.sums
+        sums, rows = self._slid(forecaster, clip, rules, lambda: progressed(next(read_so_far) / len(clip)))
+        if not self.watches:
+            return sums
         own = slice(frames.start - start, frames.stop - start)
         times = {} if clip.times is None else {"times": clip.times[own]}
-        return tally.sums | times | {"timeline": np.array(recorder.rows[own])}
+        return sums | times | {"timeline": np.array(rows[own])}
+
+    def _scored_set(self, piece: Piece, whole: Clip, progressed: Callable[[float], object]) -> Arrays:
+        survey, entrant, frames = piece
+        total, timeline = Tally(replace(self.rules, value_range=survey.value_range)), []
+        forecaster, length = self.forecaster(entrant, surprise=self.watches), survey.sequence_length
+        stream = iter(whole[frames.start : frames.stop])
+        for done in range(length, len(frames) + 1, length):
+            forecaster.reset()
+            sums, rows = self._slid(forecaster, islice(stream, length), total.rules)
+            total.merge(sums)
+            timeline += rows
+            progressed(done / len(frames))
+        return total.sums | ({"timeline": np.array(timeline)} if self.watches else {})
+
+    def _slid(
+        self,
+        forecaster: Forecaster,
+        frames: Iterable[np.ndarray],
+        rules: Rules,
+        on_frame: Callable[[], object] | None = None,
+    ) -> tuple[Arrays, list[tuple[float, ...]]]:
+        """Return the sums of one pass, and its timeline's rows if the study watches."""
+        recorder = Recorder(forecaster) if self.watches else None
+        tally, _ = slide(forecaster, frames, None, rules, on_frame=on_frame, on_observed=recorder)
+        return tally.sums, recorder.rows if recorder else []
 
     def _origins(self, piece: Piece) -> range:
         origins = self.rules.origins(piece.survey.length)

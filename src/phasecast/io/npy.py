@@ -21,6 +21,7 @@ from phasecast.io.limits import check_axes
 from phasecast.io.timing import Timing, stated_timing
 
 FRAMES, TIMES = "frames", "times"  # the arrays of an archive that go by their names
+_FEW_CHANNELS = 8  # a last axis this short is never taken for a frame's width
 
 
 class _Header(NamedTuple):
@@ -42,18 +43,28 @@ def read_npy(path: Path, choice: Choice) -> Source:
 def read_npz(path: Path, choice: Choice) -> Source:
     """Open an archive's array of frames, with its `times` if it has them."""
     with _refusing_damage(path), ZipFile(path) as archive:
-        headers = {
-            name.removesuffix(".npy"): _header(archive.open(name))
-            for name in archive.namelist()
-            if name.endswith(".npy")
-        }
-        arrays = [name for name, header in headers.items() if len(header.shape) >= 3]
-        name = choice.pick(path, [FRAMES] if FRAMES in arrays else arrays, among=arrays, kind="arrays")
+        name, headers = _members(path, archive, choice)
         axes = _checked_axes(path, headers[name], choice)
         timed = TIMES in headers and headers[TIMES].shape == (axes.length,)
         timing = _timing(path, archive) if timed and headers[TIMES].dtype.kind in "iufmM" else None
     shape, dtype = (axes.length, *axes.frame_shape), headers[name].dtype.newbyteorder("=")
     return Source(path, shape, dtype, partial(_decode_member, path, f"{name}.npy", axes), timing)
+
+
+def shapes_in(path: Path, choice: Choice) -> tuple[tuple[int, ...], dict[str, tuple[int, ...]]]:
+    """Return the shape of the array that would be read, and by name those of an archive's others."""
+    with _refusing_damage(path), path.open("rb") as file:
+        if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
+            file.seek(0)
+            return _header(file).shape, {}
+        with ZipFile(file) as archive:
+            name, headers = _members(path, archive, choice)
+    return headers.pop(name).shape, {other: header.shape for other, header in headers.items()}
+
+
+def fits_channels_last(shape: tuple[int, ...]) -> bool:
+    """Tell whether the last of four axes is too short, beside the two before it, to be a frame's width."""
+    return shape[3] <= max(_FEW_CHANNELS, min(shape[1:3]) // 2)
 
 
 def write_npy(path: Path, frames: Iterable[np.ndarray]) -> None:
@@ -101,6 +112,17 @@ def _header(file: IO[bytes]) -> _Header:
     return _Header(*(npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file))
 
 
+def _members(path: Path, archive: ZipFile, choice: Choice) -> tuple[str, dict[str, _Header]]:
+    """Return the name of the array of frames, and every array's header."""
+    headers = {
+        name.removesuffix(".npy"): _header(archive.open(name))
+        for name in archive.namelist()
+        if name.endswith(".npy")
+    }
+    arrays = [name for name, header in headers.items() if len(header.shape) >= 3]
+    return choice.pick(path, [FRAMES] if FRAMES in arrays else arrays, among=arrays, kind="arrays"), headers
+
+
 def _checked_axes(path: Path, header: _Header, choice: Choice) -> Axes:
     if header.dtype.kind not in "buif":
         raise InputError(
@@ -117,6 +139,13 @@ def _plain_axes(path: Path, shape: tuple[int, ...]) -> Axes:
             problem = "which looks like one colour image"
         case (_, 1 | 2 | 3 | 4, height, width) if min(height, width) > 8:
             problem = "which looks like channels first (TCYX)"
+        case (_, _, _, _, *more) if len(more) == 1 or not (more or fits_channels_last(shape)):
+            as_set, as_clip = ("NTYXC", "TZYXC") if more else ("NTYX", "TYXC")
+            raise InputError(
+                f"{path} has shape {shape}, which looks like a set of sequences and not one clip; save one "
+                f"sequence by itself, or score them all with `phasecast evaluate --axes {as_set}`. "
+                f"If it is one clip, {TO_NAME_AXES}, such as {as_clip}"
+            )
         case (_, _, _) | (_, _, _, _):
             return Axes("TYXC"[: len(shape)], shape)
         case _:
@@ -128,8 +157,12 @@ def _plain_axes(path: Path, shape: tuple[int, ...]) -> Axes:
 
 def _timing(path: Path, archive: ZipFile) -> Timing | None:
     times = npy.read_array(archive.open(f"{TIMES}.npy"))
-    dated = times.dtype.kind in "mM"
-    return stated_timing(path, (times - times[0]) / np.timedelta64(1, "s") if dated else times.astype(float))
+    if times.dtype.kind not in "mM":
+        return stated_timing(path, times.astype(float))
+    elapsed = times - times[0]
+    if np.datetime_data(times.dtype)[0] in ("M", "Y"):
+        elapsed = elapsed.astype("m8[s]")  # by their mean length, so that they are even steps
+    return stated_timing(path, elapsed / np.timedelta64(1, "s"))
 
 
 def _decode(path: Path, axes: Axes, start: int, stop: int) -> Iterator[np.ndarray]:

@@ -43,7 +43,7 @@ def drawn(study: Study, excerpt: Excerpt, progressed: Callable[[float], object])
     """Run each model up to and through an excerpt. Only a horizon's worth of frames is held."""
     clip, leads = study.read(excerpt.survey.subject), shown_leads(study.rules.horizon)
     canvas, frames = _Canvas(clip, excerpt), excerpt.frames
-    watchers = [_Watcher(study, entrant, clip, frames) for entrant in study.entrants]
+    watchers = [_Watcher(study, entrant, clip, excerpt) for entrant in study.entrants]
     start = min(watcher.start for watcher in watchers)
     for index, frame in enumerate(clip[start : frames.stop], start):
         if index in frames:
@@ -57,7 +57,8 @@ def drawn(study: Study, excerpt: Excerpt, progressed: Callable[[float], object])
 class _Watcher:
     """A model, with the forecasts that wait for their truth, and its motion fields at a small size."""
 
-    def __init__(self, study: Study, entrant: Entrant, clip: Clip, frames: range) -> None:
+    def __init__(self, study: Study, entrant: Entrant, clip: Clip, excerpt: Excerpt) -> None:
+        frames, self._length = excerpt.frames, excerpt.survey.sequence_length
         self.start = max(0, frames.start - study.rules.horizon - entrant.context)
         self.waiting: defaultdict[int, dict[int, np.ndarray]] = defaultdict(dict)
         self.fields: dict[int, Field] = {}
@@ -66,12 +67,14 @@ class _Watcher:
     def observe(self, index: int, frame: np.ndarray, leads: Sequence[int]) -> None:
         if index < self.start:
             return
+        if not (place := index % self._length):
+            self._forecaster.reset()
         self._forecaster.observe(frame, None if self._times is None else self._times[index])
-        if index == self.start:
+        if index == self.start or not place:
             return
         if index in self._frames:
             self.fields[index] = _small_motion(self._forecaster)
-        if wanted := [lead for lead in leads if index + lead in self._frames]:
+        if wanted := [lead for lead in leads if index + lead in self._frames and place + lead < self._length]:
             forecasts = self._forecaster.stream([self._steps(index, lead) for lead in wanted])
             for lead, forecast in zip(wanted, forecasts, strict=True):
                 self.waiting[index + lead][lead] = forecast

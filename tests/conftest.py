@@ -2,14 +2,30 @@
 
 import gzip
 import math
+import random
 import struct
 
 import cv2
 import numpy as np
 import pytest
 import torch
+from hypothesis import HealthCheck, settings
 
 from phasecast.models import MotionField, Predictor
+
+# The same examples on every run, however busy the machine.
+settings.register_profile(
+    "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    """Fix the draws that take no generator: a new network's weights, and those in the docs' examples."""
+    random.seed(0)
+    np.random.seed(0)
+    torch.manual_seed(0)
 
 
 class Glider(Predictor):

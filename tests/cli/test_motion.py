@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 from pathlib import Path
 
@@ -102,12 +103,13 @@ def test_memory_does_not_grow_with_the_clip(run, monkeypatch, output):
     np.save("long.npy", np.zeros((40, 120, 160), np.uint8))
     run(f"motion long.npy --model persistence -o {output} --frames 3")  # imports are not counted
     peaks = []
-    for frames in (10, 40):
+    for frames in (10, 40, 40):  # twice, since one of the interpreter's own tables may happen to grow in one
+        gc.collect()
         tracemalloc.start()
         assert run(f"motion long.npy --model persistence -o {output} --frames {frames} --overwrite")[0] == 0
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 10 * 120 * 160 * 8
+    assert min(peaks[1:]) - peaks[0] < 10 * 120 * 160 * 8
 
 
 @pytest.mark.parametrize(

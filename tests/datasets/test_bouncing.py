@@ -45,7 +45,7 @@ def test_the_brighter_digit_wins_an_overlap():
     assert ((frames > 0.7).sum((1, 2)) == 28 * 28).all()
 
 
-@settings(max_examples=50, deadline=None, derandomize=True)
+@settings(max_examples=50)
 @given(SEEDS)
 def test_a_step_is_3_6_pixels_unless_a_wall_cuts_it_short(seed):
     path = ROOM * _path(np.random.default_rng(seed))

@@ -12,7 +12,7 @@ from phasecast.dynamics.relations import RelationalDynamics
 from phasecast.models import load_model
 
 TIMES, LEADS = np.array([-5.5, -4, -3, -2, -1, 0]), np.array([0.5, 3, 10])
-examples = settings(max_examples=40, deadline=None, derandomize=True)
+examples = settings(max_examples=40)
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ def glides(rng, count, speed):
     return rng.random((count, 2, 1)) + speed * np.cos(angles)[..., None] * np.arange(12)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(st.floats(1.1, 7), st.floats(3, 12), st.integers(3, 6))
 def test_the_true_speed_is_among_those_tried_despite_a_bounce(speed, turn, after):
     path = speed * np.abs(turn - np.arange(int(turn) + after + 1))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from rain import showers
@@ -23,6 +23,7 @@ from phasecast.evaluation.scores import Evaluation, Scores
 from phasecast.evaluation.study import Result, Study, Subject, Survey
 from phasecast.evaluation.timeline import Timeline
 
+PATIENCE = 600_000  # milliseconds, so that only a hang runs out
 AWKWARD = "<!--<script><img src=x onerror=alert(1)> &amp; $data " + "w" * 90 + ".npy"
 
 
@@ -63,7 +64,6 @@ def test_the_largest_studies_leave_room_for_pictures(clips, models, length):
     assert 0.3 * page.MAX_BYTES < pictures * 4 / 3 < page.MAX_BYTES
 
 
-@settings(derandomize=True, database=None, deadline=None)
 @given(st.integers(3, 5000), st.integers(8, 600), st.lists(st.floats(0, 1), max_size=5))
 def test_excerpts_keep_within_their_room_and_hold_the_top_moment(length, room, places):
     moments = [round(place * (length - 1)) for place in places]
@@ -108,7 +108,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium")
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
+        browser = driver.chromium.launch(executable_path=chromium, timeout=PATIENCE)
         yield browser
         browser.close()
 
@@ -128,6 +128,7 @@ def report(tmp_path_factory, flicker):
 def tab(browser, report):
     """Yield the open report, which must raise no error and ask for nothing but itself."""
     context, trouble = browser.new_context(offline=True), []
+    context.set_default_timeout(PATIENCE)
     tab = context.new_page()
     for event in ("pageerror", "console", "dialog"):
         tab.on(event, lambda what: trouble.append(what))
@@ -136,6 +137,12 @@ def tab(browser, report):
     yield tab
     context.close()
     assert trouble == [report.as_uri()]
+
+
+def settle(tab):
+    """Wait until the pictures are decoded, and a whole frame has been laid out and drawn."""
+    tab.eval_on_selector_all(".screen img[src]", "images => Promise.all(images.map(image => image.decode()))")
+    tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
 def sources(tab):
@@ -148,6 +155,7 @@ def test_names_stay_text_and_fit_a_phone(tab):
     tab.set_viewport_size({"width": 320, "height": 640})
     tab.click("#failed summary")
     tab.click("text=As a table")
+    settle(tab)
     assert tab.evaluate("document.documentElement.scrollWidth") == 320
     assert tab.eval_on_selector_all(".screen img", "images => images.every(image => image.naturalWidth)")
     assert [tab.locator(f"#curves {tag}").count() for tag in ("svg", "path")] == [4, 12]
@@ -179,6 +187,7 @@ def test_a_moment_is_a_click_away_and_ringed(tab):
         tab.press("#scrubber", "Home")
         tab.click(f"{target} >> nth=0")
         assert tab.inner_text("#position") == "frame 9"
+    settle(tab)
     screen, ring = (tab.locator(name).bounding_box() for name in ("#truth .screen", ".spot"))
     place = [
         (ring[at] + ring[size] / 2 - screen[at]) / screen[size]

@@ -36,16 +36,19 @@ def test_local_processes_equal_one(run, serial):
     assert "prediction 1 2" in Path("out.html").read_text("utf-8")
 
 
-def test_a_cluster_equals_one_process_though_a_worker_is_killed(run, serial, tmp_path):
+def test_a_cluster_equals_one_process_though_a_worker_is_killed(run, serial, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 600)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path / "dask"}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
+        distributed.Client(cluster, timeout=600, set_as_default=False) as client,
     ):
+        client.wait_for_workers(2)
         client.run(jobs.die_midway, tmp_path / "cache", 6, tmp_path / "killed")
         line = f"{LINE} --surprise cluster.csv --cache cache --scheduler {cluster.scheduler_address}"
         status, out, err = run(line)
+        client.wait_for_workers(2)  # closing a cluster while it restarts a worker can time out
     assert Path("killed").exists()
     assert (status, out) == serial
     assert "bad.npy" in err

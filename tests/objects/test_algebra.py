@@ -16,11 +16,16 @@ pool = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
 import phasecast
 from phasecast.datasets import GeneratedSet
 
+def fields(name):
+    return [open(f"/proc/self/task/{thread}/{name}").read().rpartition(")")[2].split() for thread in pool]
+
 def runs():
-    time.sleep(0.2)
-    return sum(int(open(f"/proc/self/task/{thread}/schedstat").read().split()[2]) for thread in pool)
+    while any(state != "S" for state, *_ in fields("stat")):  # one that waits for a core is not yet asleep
+        time.sleep(0.01)
+    return sum(int(count) for _, _, count in fields("schedstat"))
 
 frames = GeneratedSet("solar_8").frames(0)[:10].max(-1)
+phasecast.predict(frames, 1, model="objects")  # whatever the imports set off may wake any thread
 before = runs()
 phasecast.predict(frames, 1, model="objects")
 print(runs() - before)

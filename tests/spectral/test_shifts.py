@@ -60,7 +60,7 @@ def test_sub_pixel_pan_is_found_in_every_cell(panned, shift, blur, size):
     assert_close(found, found.new_tensor([shift] * 9), atol=0.05, rtol=0)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(size=st.integers(5, 24), reach=st.tuples(st.floats(-1, 1), st.floats(-1, 1)))
 def test_slope_reads_a_ramp_back(size, reach):
     shift = torch.tensor(reach) * (size / 2 - 1)

@@ -23,7 +23,7 @@ from phasecast.spectral import (
 GEOMETRIES = [(9, 2, 2), (5, 4, 0), (7, 1, 1), (19, 4, 3)]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(
     batch=st.lists(st.integers(1, 3), max_size=2),
     shape=st.tuples(st.integers(1, 40), st.integers(1, 40)),

@@ -70,6 +70,7 @@ def test_a_time_budget_ends_the_run(tiny, tmp_path):
 @pytest.mark.parametrize("mix", [{}, {"scenes": 0.5}])
 def test_a_resumed_run_is_the_same_run(tiny, tmp_path, monkeypatch, mix):
     monkeypatch.setattr(loop, "_VALIDATIONS", 2)  # so that step 3 has no snapshot, and is lost
+    monkeypatch.setattr(loop, "_SNAPSHOT_SECONDS", np.inf)
     options = {"model": tiny, "steps": 4, "learning_rate": 0.01, **mix}
     whole = phasecast.train(CLIP, output=tmp_path / "whole.safetensors", **options)
     with pytest.raises(KeyboardInterrupt):
@@ -161,7 +162,7 @@ def test_two_processes_see_different_clips_and_keep_the_same_weights(tiny, tmp_p
     launch = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     worker = Path(__file__).with_name("worker.py")
-    subprocess.run([sys.executable, *launch, worker], cwd=tmp_path, env=environment, check=True, timeout=240)
+    subprocess.run([sys.executable, *launch, worker], cwd=tmp_path, env=environment, check=True, timeout=900)
     first, second = (torch.load(tmp_path / f"rank-{rank}.pt") for rank in range(2))
     torch.testing.assert_close(first["weights"], second["weights"], atol=0, rtol=0)
     assert not torch.equal(first["frames"], second["frames"])

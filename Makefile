@@ -1,34 +1,46 @@
-# Every target sets up .venv by itself. Choose its interpreter with: make PYTHON=python3.12
+# Every target sets up its environment by itself. Choose the interpreter with: make PYTHON=python3.12
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL ?= $(BIN)/python -m pip install --disable-pip-version-check
+FLOORS := build/floors
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format floors
 
-demo: .venv/.runtime
+demo: $(VENV)/.runtime
 	@mkdir -p build
 	$(BIN)/phasecast demo --output build/demo.gif --overwrite
 
 test: lint
 	$(BIN)/pytest
 
-lint: .venv/.dev
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: .venv/.dev
+format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) .
+# The suite on the lowest releases that pyproject.toml allows. They need the lowest Python that it allows, too.
+floors: $(FLOORS)/.dev
+	$(FLOORS)/bin/pytest
+
+$(VENV)/.runtime: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[dev]"
-	@touch $@ .venv/.runtime
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable ".[dev]"
+	@touch $@ $(VENV)/.runtime
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
+
+$(FLOORS)/.dev: pyproject.toml | $(BIN)/pip
+	$(INSTALL) uv
+	$(BIN)/uv venv --clear --python 3.11 $(FLOORS)
+	$(BIN)/uv pip install --python $(FLOORS) --resolution lowest-direct --compile-bytecode --editable ".[dev]"
+	@touch $@

@@ -45,6 +45,11 @@ class Axes(NamedTuple):
     def size(self, role: str) -> int:
         return prod(size for given, size in zip(self.roles, self.shape, strict=True) if given == role)
 
+    def lasting(self, length: int) -> Self:
+        """Return these axes with only `length` steps of time."""
+        sizes = zip(self.roles, self.shape, strict=True)
+        return self._replace(shape=tuple(length if role == "T" else size for role, size in sizes))
+
     def at(self, step: int | slice) -> tuple[int | slice, ...]:
         """Return the index that picks `step` along time."""
         return tuple(step if role == "T" else slice(None) for role in self.roles)

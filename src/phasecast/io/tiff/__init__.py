@@ -1,1 +1,1 @@
-"""TIFF stacks: plain, ImageJ and OME."""
+"""TIFF stacks: plain, ImageJ, OME and Micro-Manager."""

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
-from math import prod
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +24,8 @@ from phasecast.io.clip import Source
 from phasecast.io.limits import check_axes, check_frame_size
 from phasecast.io.listing import check_one_series, shared_trait
 from phasecast.io.tiff.calibration import describe
+from phasecast.io.tiff.density import Density
+from phasecast.io.tiff.series import UNDESCRIBED, as_written, files_of, page_numbers, series_of, with_tags
 from phasecast.io.timing import stated_timing
 
 SUFFIXES = (".tif", ".tiff")
@@ -37,13 +38,15 @@ DAMAGE = (
     SyntaxError,
     TypeError,
     ArithmeticError,
+    tifffile.TiffFileError,
     struct.error,
     zlib.error,
 )
 UNLABELLED = "QI"  # tifffile's letters for an axis that the file does not explain
-# tifffile only logs these, and goes on with the pages that are left or with zeros.
+# tifffile only logs these, and goes on with the pages that are left, or without their description (tag 270).
 LOST_DATA = re.compile(
-    r"invalid (page )?offset|corrupted (file|tag list)|data are zeroed|failed to reshape|no pages"
+    r"invalid (page )?offset|corrupted tag list|shaped series .*corrupted file|failed to reshape|no pages"
+    r"|OME series failed to read|TiffTag 270 .*invalid value offset"
 )
 
 
@@ -54,8 +57,9 @@ class _Part(NamedTuple):
     series: int
     axes: Axes
     dtype: np.dtype
-    paletted: bool
-    no_data: float | None
+    paletted: bool = False
+    no_data: float | None = None
+    density: Density | None = None
 
     def __str__(self) -> str:
         # A stack among single frames is more likely a summary or an earlier forecast than more of them.
@@ -68,15 +72,16 @@ class _Part(NamedTuple):
 
 def read_tiff(path: Path, files: list[Path], choice: Choice) -> Source:
     """Open one stack, or several files that follow one another in time."""
-    with _open(files[0]) as tiff:
-        linked = _linked_files(tiff)
-        alone = len(files) == 1 or {file.resolve() for file in files} <= linked
-        parts = _parts(files[0], tiff, choice, alone=alone)
-        calibration, seconds = describe(tiff, parts[0].series, parts[0].axes.length)
+    given = {file.resolve() for file in files}
+    with _open(files[0]) as (tiff, found):
+        linked = {file for series in found for file in files_of(series)}
+        alone = len(files) == 1 or given <= linked
+        parts = _parts(files[0], tiff, found, choice, given, alone=alone)
+        calibration, seconds = describe(tiff, found[parts[0].series], parts[0].series, parts[0].axes)
     check_one_series(() if alone else files)
     for file in () if alone else files[1:]:
-        with _open(file) as tiff:
-            parts += _parts(file, tiff, choice, alone=False)
+        with _open(file) as (tiff, found):
+            parts += _parts(file, tiff, found, choice, given, alone=False)
     shared_trait({part.file: str(part) for part in parts}, "files")
     return Source(
         path,
@@ -84,13 +89,13 @@ def read_tiff(path: Path, files: list[Path], choice: Choice) -> Source:
         dtype=parts[0].dtype,
         decode=partial(_decode, parts),
         timing=stated_timing(path, seconds) if seconds is not None and len(parts) == 1 else None,
-        files=(*files, *linked),
+        files=(*files, *sorted(linked - given)),
         calibration=calibration,
     )
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[TiffFile]:
+def _open(path: Path) -> Iterator[tuple[TiffFile, list[TiffPageSeries]]]:
     try:
         with _raising_on_loss():
             tiff = TiffFile(path)
@@ -98,8 +103,8 @@ def _open(path: Path) -> Iterator[TiffFile]:
             with _raising_on_loss():
                 page = tiff.pages.first
                 check_frame_size(path, height=page.imagelength, width=page.imagewidth)
-                tiff.series  # noqa: B018 - parsed on first use, which is when losses are logged
-            yield tiff
+                found = series_of(tiff)
+            yield tiff, found
     except InputError:
         raise
     except DAMAGE as error:
@@ -123,28 +128,28 @@ def _raising_on_loss() -> Iterator[None]:
         raise ValueError(lost.rpartition("> ")[2])
 
 
-def _linked_files(tiff: TiffFile) -> set[Path]:
-    """Return the files of an OME set, each of which opens all of them."""
-    linked = (series for series in tiff.series if series.is_multifile)
-    return {Path(page.parent.filehandle.path).resolve() for series in linked for page in series if page}
+def _parts(
+    file: Path, tiff: TiffFile, found: list[TiffPageSeries], choice: Choice, given: set[Path], *, alone: bool
+) -> list[_Part]:
+    indices = _chosen_series(file, found, choice, given)
+    alone = alone and len(indices) == 1
+    return [_part(file, tiff, found[index], index, choice, alone=alone) for index in indices]
 
 
-def _parts(file: Path, tiff: TiffFile, choice: Choice, *, alone: bool) -> list[_Part]:
-    indices = _chosen_series(file, tiff, choice)
-    return [_part(file, tiff, index, choice, alone=alone and len(indices) == 1) for index in indices]
+def _chosen_series(file: Path, found: list[TiffPageSeries], choice: Choice, given: set[Path]) -> list[int]:
+    """Of a set with a file to each stage position, the `given` files mean their own."""
+    kinds = {(series.shape, series.dtype) for series in found}
+    if len(kinds) == 1 and found[0].kind not in ("ome", "mmstack") and choice.variable is None:
+        return list(range(len(found)))  # a file that was appended to has a series for each time
+    numbered = {str(index): series for index, series in enumerate(found)}
+    full = [number for number, series in numbered.items() if not series.keyframe.is_reduced]
+    own = [number for number in full if files_of(numbered[number]) & given]
+    return [int(choice.pick(file, own or full, among=list(numbered), kind="series"))]
 
 
-def _chosen_series(file: Path, tiff: TiffFile, choice: Choice) -> list[int]:
-    kinds = {(series.shape, series.dtype) for series in tiff.series}
-    if len(kinds) == 1 and not tiff.is_ome and choice.variable is None:
-        return list(range(len(tiff.series)))  # a file that was appended to has a series for each time
-    numbers = [str(index) for index in range(len(tiff.series))]
-    full = [number for number in numbers if not tiff.series[int(number)].keyframe.is_reduced]
-    return [int(choice.pick(file, full, among=numbers, kind="series"))]
-
-
-def _part(file: Path, tiff: TiffFile, index: int, choice: Choice, *, alone: bool) -> _Part:
-    series = tiff.series[index]
+def _part(
+    file: Path, tiff: TiffFile, series: TiffPageSeries, index: int, choice: Choice, *, alone: bool
+) -> _Part:
     if choice.axes:
         axes = Axes.named(file, choice.axes, series.shape)
     else:
@@ -152,21 +157,22 @@ def _part(file: Path, tiff: TiffFile, index: int, choice: Choice, *, alone: bool
     check_axes(file, axes)
     if series.dtype.kind not in "buif":
         raise InputError(f"{file} holds {series.dtype} values, but frames are real numbers")
-    _check_complete(series)
+    axes = as_written(series, axes)
+    if density := Density.of(tiff, series):
+        return _Part(file, index, axes, density.table().dtype, density=density)
     grey = "C" not in axes.roles
     if grey and len(axes.frame_shape) == 2 and _is_paletted(tiff, series):
-        return _Part(file, index, axes, np.dtype(np.uint8), paletted=True, no_data=None)
+        return _Part(file, index, axes, np.dtype(np.uint8), paletted=True)
     mark = series.keyframe.tags.valueof(NO_DATA_TAG)
     if mark is None or not (grey or series.dtype.kind == "f"):  # a picture's mark is also one of its levels
-        return _Part(file, index, axes, series.dtype, paletted=False, no_data=None)
-    return _Part(
-        file, index, axes, np.result_type(series.dtype, np.float32), False, float(mark.replace(",", "."))
-    )
+        return _Part(file, index, axes, series.dtype)
+    dtype = np.result_type(series.dtype, np.float32)
+    return _Part(file, index, axes, dtype, no_data=float(mark.replace(",", ".")))
 
 
 def _is_paletted(tiff: TiffFile, series: TiffPageSeries) -> bool:
     """A microscope's or a map's colour table only tints measurements; elsewhere the numbers need it."""
-    plain = series.kind in ("generic", "uniform") and not (tiff.is_imagej or tiff.is_geotiff)
+    plain = series.kind in UNDESCRIBED and not (tiff.is_imagej or tiff.is_geotiff)
     return plain and series.dtype == np.uint8 and series.keyframe.photometric == tifffile.PHOTOMETRIC.PALETTE
 
 
@@ -192,18 +198,6 @@ def _roles(file: Path, series: TiffPageSeries, *, alone: bool) -> str:
     return "".join("T" if axis in times else role for axis, role in enumerate(roles))
 
 
-def _check_complete(series: TiffPageSeries) -> None:
-    last = series.keyframe if series.dataoffset is not None else series[len(series) - 1]
-    if last is None:
-        raise ValueError("a page is missing")
-    if series.dataoffset is not None:
-        end = series.dataoffset + series.nbytes
-    else:
-        end = max(map(sum, zip(last.dataoffsets, last.databytecounts, strict=True)))
-    if end > last.parent.filehandle.size:
-        raise ValueError(f"it ends after {last.parent.filehandle.size:,} of at least {end:,} bytes")
-
-
 def _decode(parts: list[_Part], start: int, stop: int) -> Iterator[np.ndarray]:
     ends = np.cumsum([part.axes.length for part in parts]).tolist()
     steps = {
@@ -211,17 +205,19 @@ def _decode(parts: list[_Part], start: int, stop: int) -> Iterator[np.ndarray]:
         for part, end in zip(parts, ends, strict=True)
     }
     for file, group in groupby(filter(steps.get, parts), attrgetter("file")):
-        with _open(file) as tiff:
+        with _open(file) as (_, found):
             for part in group:
-                yield from _frames(tiff, part, steps[part])
+                yield from _frames(found[part.series], part, steps[part])
 
 
-def _frames(tiff: TiffFile, part: _Part, steps: range) -> Iterator[np.ndarray]:
-    series = tiff.series[part.series]
-    for step, stored in zip(steps, _stored_steps(tiff, series, part, steps), strict=True):
+def _frames(series: TiffPageSeries, part: _Part, steps: range) -> Iterator[np.ndarray]:
+    values = part.density.table() if part.density else None
+    for step, stored in zip(steps, _stored_steps(series, part.axes, steps), strict=True):
         frame = part.axes.copy_frame(stored)
         if part.paletted:
             frame = _colours(series, step)[frame]
+        elif values is not None:
+            frame = values[frame]
         elif part.no_data is not None:
             frame = frame.astype(part.dtype, copy=False)
             with np.errstate(over="ignore"):
@@ -236,21 +232,27 @@ def _colours(series: TiffPageSeries, step: int) -> np.ndarray:
     return (table.T >> 8 * (table.max() > 255)).astype(np.uint8)
 
 
-def _stored_steps(tiff: TiffFile, series: TiffPageSeries, part: _Part, steps: range) -> Iterator[np.ndarray]:
-    axes, time = part.axes, part.axes.roles.find("T")
+def _stored_steps(series: TiffPageSeries, axes: Axes, steps: range) -> Iterator[np.ndarray]:
+    tiff, time = series.keyframe.parent, axes.roles.find("T")
     if series.dataoffset is not None:  # also how ImageJ stores over 4 GB: one page, and then bare pixels
         dtype = series.dtype.newbyteorder(tiff.byteorder)
-        array: np.ndarray = np.memmap(part.file, dtype, "r", series.dataoffset, series.shape)
-    elif time < 0 or len(series) % prod(series.shape[: time + 1]):  # time lies within the pages
-        array = series.asarray()
-    else:
-        pages = np.arange(len(series)).reshape(*series.shape[: time + 1], -1)
+        array: np.ndarray = np.memmap(tiff.filehandle.path, dtype, "r", series.dataoffset, series.shape)
+    elif (numbers := page_numbers(series, time)) is not None:
         shape = series.shape[:time] + series.shape[time + 1 :]
-        return (_pages(tiff, series, pages[..., step, :]).reshape(shape) for step in steps)
+        return (_pages(series, numbers[step].tolist()).reshape(shape) for step in steps)
+    else:
+        array = _pages(series, list(range(len(series)))).reshape(series.shape)
     return (array[axes.at(step)] for step in steps)
 
 
-def _pages(tiff: TiffFile, series: TiffPageSeries, numbers: np.ndarray) -> np.ndarray:
+def _pages(series: TiffPageSeries, numbers: list[int]) -> np.ndarray:
+    if series.kind == "mmstack":  # tifffile guesses where a page's pixels start, and misses in colour
+        return np.stack([_own_pixels(series, number) for number in numbers])
     with warnings.catch_warnings():  # tifffile opens an OME set's other files again, and says so
         warnings.filterwarnings("ignore", ".*reading array from closed file")
-        return tiff.asarray(numbers.ravel().tolist(), series=series)
+        return series.keyframe.parent.asarray(numbers, series=series)
+
+
+def _own_pixels(series: TiffPageSeries, number: int) -> np.ndarray:
+    with with_tags(series[number]) as page:
+        return page.asarray()

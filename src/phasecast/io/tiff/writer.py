@@ -11,6 +11,7 @@ import tifffile
 from phasecast.io.axes import usual_axes
 from phasecast.io.npy import spooled
 from phasecast.io.tiff.calibration import Calibration
+from phasecast.io.tiff.density import as_counts
 
 IMAGEJ_DTYPES = ("uint8", "uint16", "float32")
 OME_DTYPES = (*IMAGEJ_DTYPES, "int8", "int16", "int32", "uint32", "float64")
@@ -31,11 +32,12 @@ def write_tiff(
         options = _flavour(stack, like or Calibration(), rate, ome=ome)
         options["metadata"]["axes"] = "TZCYXS"[: stack.ndim]
         grey = "miniswhite" if like and like.white_is_zero else "minisblack"
+        signed, pages = "cf" in options["metadata"], (stack[index] for index in np.ndindex(stack.shape[:3]))
         tifffile.imwrite(
             path,
-            (stack[index] for index in np.ndindex(stack.shape[:3])),
+            map(as_counts, pages) if signed else pages,
             shape=stack.shape,
-            dtype=stack.dtype,
+            dtype=np.uint16 if signed else stack.dtype,
             photometric="rgb" if samples in (3, 4) else grey,
             planarconfig="contig" if samples > 1 else None,
             bigtiff=stack.nbytes > CLASSIC_BYTES,
@@ -47,8 +49,9 @@ def _flavour(stack: np.ndarray, like: Calibration, rate: Fraction | None, *, ome
     fits = (
         stack.dtype.name in IMAGEJ_DTYPES if stack.ndim == 5 else (stack.dtype, stack.shape[5]) == ("u1", 3)
     )
-    if fits and stack.nbytes <= CLASSIC_BYTES and not (ome or like.ome):
-        return like.for_imagej(rate)
+    signed = like.signed and stack.dtype == np.int16 and stack.ndim == 5
+    if (fits or signed) and stack.nbytes <= CLASSIC_BYTES and not (ome or like.ome):
+        return like.for_imagej(rate, signed=signed)
     if stack.dtype.name in OME_DTYPES:
         return like.for_ome(rate, channels=stack.shape[2])
     return {"ome": False, "metadata": {}}

@@ -58,6 +58,21 @@ def path(tmp_path):
         ("i2", {"scale_factor": np.int16(10)}, [1, 5000], [10, 50_000]),
         ("i2", {"scale_factor": 0.01, "valid_range": [0, 100]}, [5000, 20_000], [50, NAN]),
         ("i2", {"scale_factor": 0.5, "add_offset": 0.9, "valid_min": 0.0}, [-2, -9], [-0.1, NAN]),
+        ("i1", {"valid_range": np.int16([0, 255])}, [1, -1, -128], [1, 255, 128]),
+        ("i1", {"valid_range": np.int8([0, -6])}, [1, -6, -5], [1, 250, NAN]),
+        ("i1", {"valid_max": np.int16(250), "missing_value": np.int16(-9)}, [-6, -5, -9], [250, NAN, NAN]),
+        ("i1", {"valid_range": [0, 254], "scale_factor": 0.5, "add_offset": -32}, [-2, -1], [95, NAN]),
+        ("i1", {"valid_range": np.int16([0, 255]), "_Unsigned": "false"}, [1, -1], [1, NAN]),
+        ("i1", {"valid_range": np.int16([-100, 200])}, [-100, -101], [-100, NAN]),
+        ("i1", {"valid_range": [200, 250], "add_offset": 225.0}, [-20, 20], [205, 245]),
+        ("u1", {"_Unsigned": "false"}, [1, 255], [1, -1]),
+        ("i2", {"valid_range": np.int32([0, 65000])}, [-32767, -1], [32769, NAN]),
+        ("i2", {"valid_min": np.int32(0), "valid_max": np.uint16(65535)}, [1, -1], [1, 65535]),
+        ("i2", {"valid_range": np.int32([0, -2]), "_Unsigned": "true"}, [-2, -1], [65534, NAN]),
+        ("i2", {"valid_range": np.int32([0, 100]), "scale_factor": 0.1}, [100, 101, -1], [10, NAN, NAN]),
+        ("i2", {"valid_range": np.int32([0, 60000]), "scale_factor": 0.1}, [-5536, -1], [6000, NAN]),
+        ("i2", {"valid_range": np.int32([200, 350]), "scale_factor": 0.01, "add_offset": 273}, [-100], [272]),
+        ("i2", {"valid_range": [0.0, 100.0], "scale_factor": 0.1}, [1000, -1], [100, NAN]),
         (
             "i1",
             {"_Unsigned": "true", "_FillValue": -1, "valid_max": np.int8(-6)},
@@ -103,6 +118,53 @@ def test_dates_in_text_give_the_order_and_the_spacing(path, name, text):
         file.createVariable(name, "S1", ("time", "letters"))[:] = dates.view("S1").reshape(3, -1)
     assert read(path).times.tolist() == [0, 300, 900]
     assert forecast_time(path).startswith("2024-01-01T00:20")
+
+
+def bounded(path, ends, *, attrs=None, **options):
+    with netCDF4.Dataset(saved(path, **options), "a") as file:
+        file.createDimension("nv", 2)
+        file.createVariable("spans", "f8", ("time", "nv"))[:] = ends
+        file["spans"].setncatts(attrs or {})
+        file["time"].bounds = "spans"
+    return path
+
+
+def spans(path):
+    """Return the bounds of a file's times, in minutes after its first time."""
+    with netCDF4.Dataset(path) as file:
+        time = file["time"]
+        assert getattr(file[time.bounds], "units", time.units) == time.units
+        assert time.bounds not in getattr(file["rain"], "coordinates", "")
+        return ((file[time.bounds][:] - time[0]) / (60 if time.units.startswith("seconds") else 1)).tolist()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("clock", [MINUTES, MINUTES | {"calendar": "360_day"}, {"units": "minutes"}])
+@pytest.mark.parametrize(
+    ("ends", "following"),
+    [
+        ([[-5, 0], [0, 5], [5, 10]], [[-5, 0], [5, 10]]),
+        ([[-60, 0], [-55, 5], [-50, 10]], [[-60, 0], [-50, 10]]),
+        ([[-5, 0], [-5, 5], [-5, 10]], [[-20, 0], [-20, 10]]),
+        ([[-2, 2], [2, 8], [8, 12]], [[-3, 2], [7, 12]]),
+    ],
+    ids=["accumulations", "the last hour", "a running total", "uneven means"],
+)
+def test_time_bounds_are_kept_and_continued(path, clock, ends, following):
+    clip = read(bounded(path, ends, clock=clock))
+    write(future := path.with_name("future.nc"), clip.frames[:2], like=clip, leads=[1, 3])
+    assert spans(future) == following
+    for name, frames in {"clip.nc": clip[1:], "labelled.nc": clip[1:].to_xarray()}.items():
+        write(copy := path.with_name(name), frames, like=clip)
+        assert spans(copy) == (np.array(ends[1:]) - 5).tolist()
+
+
+def test_time_bounds_follow_their_frames_across_files_and_units(tmp_path):
+    for name, time, start in (("a.nc", 10, 7), ("b.nc", 5, 4)):
+        units = {"units": "seconds since 2024-01-01 00:01"}
+        bounded(tmp_path / name, [[60 * start - 60, 60 * time - 60]], attrs=units, times=[time])
+    write(tmp_path / "copy", read(tmp_path))
+    assert [spans(file) for file in sorted((tmp_path / "copy").iterdir())] == [[[-1, 0]], [[-3, 0]]]
 
 
 def test_a_time_that_was_never_written_is_refused(path):

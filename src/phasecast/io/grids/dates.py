@@ -32,7 +32,7 @@ def with_dates(dataset: Dataset) -> Dataset:
         if variable.ndim > 1 or not variable.size:
             continue
         if counts_time(variable):
-            dates[name] = _dated(variable.to_base_variable())
+            dates[name] = dated(variable.to_base_variable())
         elif role_of(dataset[name]) == "T" and not seconds_in(str(variable.attrs.get("units"))):
             dates[name] = _from_text(variable.to_base_variable())
     return dataset.assign(dates)
@@ -56,7 +56,7 @@ def _parsed(text: str) -> datetime:
     return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
 
 
-def _dated(clock: Variable) -> Variable:
+def dated(clock: Variable) -> Variable:
     """Times stay numbers where they count months or years, start from no date, or have gaps."""
     import xarray as xr
 

@@ -24,7 +24,9 @@ from phasecast.io.grids.dimensions import (
 from phasecast.io.timing import seconds_in
 
 if TYPE_CHECKING:
-    from xarray import DataArray, Dataset
+    from xarray import DataArray, Dataset, Variable
+
+    from phasecast.io.grids.bounds import Bounds
 
 # These describe the stored numbers, and would misdescribe or mask a forecast.
 STALE_ATTRIBUTES = ("actual_range", "valid_range", "valid_min", "valid_max", "ancillary_variables", "bounds")
@@ -91,6 +93,9 @@ class Labels:
             times, periods, issued = issued + periods, periods / self._unit, issued / self._unit
             if units := self._units:
                 period_attrs["units"], issue_attrs["units"] = units.partition(" since")[0], units
+        elif (months := _whole_months(issued, periods)) is not None:
+            times, issued = (issued + months).astype("M8[s]"), issued.astype("M8[s]")
+            periods = times - issued
         else:
             durations = np.rint(periods * 1e6).astype("m8[us]")
             periods = durations.astype("m8[ns]")
@@ -110,7 +115,7 @@ class Labels:
         """Label a sequence of one of `MEANINGS`, which lie on the frame's grid but have no channels."""
         if name == "shift":
             parts = [self._on_scalars(name, fields[..., axis], times) for axis in (0, 1)]
-            stacked = parts[0].expand_dims(component=["dx", "dy"], axis=-1)
+            stacked = parts[0].expand_dims(component=2, axis=-1).assign_coords(component=["dx", "dy"])
             return stacked.copy(data=np.stack(parts, axis=-1))
         return self._on_scalars(name, fields, times)
 
@@ -128,19 +133,22 @@ class Labels:
 
     @property
     def _unit(self) -> float:
-        return _seconds_a_unit(self._units)
+        return seconds_a_unit(self._units)
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """A NetCDF clip's `labels` and `times`, and its file's `context`: attributes, bounds and projection."""
+    """A NetCDF clip's `labels`, `times` and their `bounds`, and its file's attributes and projection."""
 
     labels: Labels
     times: np.ndarray | None
     context: Dataset
+    bounds: Bounds | None = None
 
     def __getitem__(self, frames: slice) -> Self:
-        return self if self.times is None else replace(self, times=self.times[frames])
+        if self.times is None:
+            return self
+        return replace(self, times=self.times[frames], bounds=self.bounds and self.bounds.at(frames))
 
 
 def single_frame(frame: DataArray) -> DataArray:
@@ -176,15 +184,18 @@ def split_frames(sequence: DataArray) -> Iterator[DataArray]:
     return (sequence.isel({time: step}) for step in range(sequence.sizes[time]))
 
 
-def times_of(clock: DataArray) -> np.ndarray:
-    """Return a coordinate's dates or durations as they are, and its numbers as seconds."""
-    if clock.dtype.kind in "iuf":
-        return np.asarray(clock.values.astype(float) * _seconds_a_unit(str(clock.attrs.get("units", ""))))
-    return clock.values
+def times_of(clock: DataArray | Variable) -> np.ndarray:
+    """Return a coordinate's numbers as seconds, its dates in a zone as UTC, and any others as they are."""
+    values = np.asarray(clock.values)
+    if values.dtype.kind in "iuf":
+        return np.asarray(values.astype(float) * seconds_a_unit(clock.attrs.get("units")))
+    if values.dtype.kind == "O" and all(isinstance(time, datetime) for time in values.flat):
+        return np.array([_plain_time(time) for time in values.flat], "M8[ns]").reshape(values.shape)
+    return values
 
 
-def _seconds_a_unit(units: str) -> float:
-    return seconds_in(units.partition(" since")[0]) or 1.0
+def seconds_a_unit(units: object) -> float:
+    return seconds_in(str(units).partition(" since")[0]) or 1.0
 
 
 def scalar_times(array: DataArray) -> list[Hashable]:
@@ -197,6 +208,14 @@ def scalar_times(array: DataArray) -> list[Hashable]:
 
 def _lasting(attrs: dict[Hashable, Any]) -> dict[Hashable, Any]:
     return {key: value for key, value in attrs.items() if key not in STALE_ATTRIBUTES}
+
+
+def _whole_months(issued: Any, seconds: np.ndarray) -> np.ndarray | None:
+    """Return periods as months of the calendar, if they are whole ones after a date in months or years."""
+    if not isinstance(issued, np.datetime64) or np.datetime_data(issued.dtype)[0] not in ("Y", "M"):
+        return None
+    months = seconds / np.timedelta64(1, "M").astype("m8[s]").astype(float)
+    return np.rint(months).astype("m8[M]") if np.allclose(months, np.rint(months)) else None
 
 
 def _plain_time(time: Any) -> Any:

@@ -14,6 +14,8 @@ import numpy as np
 if TYPE_CHECKING:
     import netCDF4
 
+ROUNDING = 0.51  # of a count: how far packing may have moved a valid value past its limit
+
 
 class Packing(NamedTuple):
     """`marks` of no data and the valid `limits` are in `stored` numbers."""
@@ -27,16 +29,21 @@ class Packing(NamedTuple):
     @classmethod
     def of(cls, variable: netCDF4.Variable) -> Self:
         attrs, written = variable.__dict__, variable.dtype.newbyteorder("=")
-        unsigned = written.kind == "i" and str(attrs.get("_Unsigned")).lower() == "true"
-        stored = np.dtype(f"u{written.itemsize}") if unsigned else written
         scale, offset = (_numbers(attrs.get(name))[:1] for name in ("scale_factor", "add_offset"))
+        ends = _valid_range(attrs)
+        stored = _stored_type(written, str(attrs.get("_Unsigned")).lower(), ends, scale, offset)
+        if stored.kind == "u" and written.kind == "i":
+            ends[1] = _unwrapped(ends[1], written)
         stated = [_numbers(attrs.get(name)) for name in ("_FillValue", "missing_value")]
-        marks = np.concatenate([_as_stored(mark, stored) for mark in stated])
-        packing = cls(stored, scale, offset, marks, _limits(attrs, stored, scale, offset))
-        # With an offset, values are spread over the whole type, and the default fill is one of them.
-        if "_FillValue" in attrs or packing.dtype.kind != "f" or stored.itemsize == 1 or offset.any():
+        marks = np.concatenate(
+            [_as_stored(mark, kind).view(stored) for mark in stated for kind in {stored, written}]
+        )
+        packing = cls(stored, scale, offset, marks, _limits(ends, stored, written, scale, offset))
+        # Where values are spread over the whole type, the default fill is one of them.
+        spread = stored.itemsize == 1 or offset.any() or stored != written
+        if "_FillValue" in attrs or packing.dtype.kind != "f" or spread:
             return packing
-        return packing._replace(marks=np.append(marks, default_fill(written).view(stored)))
+        return packing._replace(marks=np.append(marks, default_fill(stored)))
 
     @property
     def dtype(self) -> np.dtype:
@@ -97,16 +104,63 @@ def _is_like(numbers: np.ndarray, stored: np.dtype) -> bool:
     return numbers.itemsize == stored.itemsize and (numbers.dtype.kind == "f") == (stored.kind == "f")
 
 
-def _limits(
-    attrs: Mapping[str, Any], stored: np.dtype, scale: np.ndarray, offset: np.ndarray
-) -> tuple[float, float]:
-    """CF wants limits in stored numbers and their type. Any others may be values, so allow for both."""
-    ends = [_numbers(attrs.get(name))[:1] for name in ("valid_min", "valid_max")]
+def _valid_range(attrs: Mapping[str, Any]) -> list[np.ndarray]:
+    """Return the least and the greatest valid number, each as an array that is empty if it is not stated."""
     if (both := _numbers(attrs.get("valid_range"))).size == 2:
-        ends = [both[:1], both[1:]]
+        return [both[:1], both[1:]]
+    return [_numbers(attrs.get(name))[:1] for name in ("valid_min", "valid_max")]
+
+
+def _stored_type(
+    written: np.dtype, unsigned: str, ends: list[np.ndarray], scale: np.ndarray, offset: np.ndarray
+) -> np.dtype:
+    """Classic files have only signed types. `_Unsigned` says otherwise, and so does a range that needs it."""
+    if written.kind == "f":
+        return written
+    other = np.dtype(f"u{written.itemsize}")
+    if unsigned in ("true", "false"):
+        return other if unsigned == "true" else np.dtype(f"i{written.itemsize}")
+    low, high = ends
+    if written.kind == "u" or not high.size or (low < 0).any() or not (low.size or written.itemsize == 1):
+        return written
+    if (scale.any() or offset.any()) and _are_values(ends, written, scale, offset):
+        return written
+    top = (_unwrapped(high, written) if low.size else high)[0]
+    return other if np.iinfo(written).max < top <= np.iinfo(other).max else written
+
+
+def _unwrapped(end: np.ndarray, signed: np.dtype) -> np.ndarray:
+    """Return the unsigned number that a negative one of the type `signed`, or a wider, stands for."""
+    wrapped = end.dtype.kind == "i" and (end < 0).any() and (end >= np.iinfo(signed).min).all()
+    return end.astype(signed).view(f"u{signed.itemsize}") if wrapped else end
+
+
+def _are_values(ends: list[np.ndarray], stored: np.dtype, scale: np.ndarray, offset: np.ndarray) -> bool:
+    """Tell whether limits look unpacked: they are floats, or they fit the type once the offset is off."""
+    stated = np.concatenate([end for end in ends if end.size])
+    if stored.kind == "f" or stated.dtype.kind == "f":
+        return True
+    whole, numbers = np.iinfo(stored), _packed(stated, scale, offset)
+    return bool(offset.any() and (whole.min <= numbers).all() and (numbers <= whole.max).all())
+
+
+def _packed(values: np.ndarray, scale: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    return (values.astype(float) - offset.sum()) / (scale.prod() or 1)
+
+
+def _limits(
+    ends: list[np.ndarray], stored: np.dtype, written: np.dtype, scale: np.ndarray, offset: np.ndarray
+) -> tuple[float, float]:
+    """CF wants limits in stored numbers. Where they may be values instead, allow for both."""
     low = float(_cast(ends[0], stored)[0]) if ends[0].size else -np.inf
     high = float(_cast(ends[1], stored)[0]) if ends[1].size else np.inf
-    if not (scale.any() or offset.any()) or all(_is_like(end, stored) for end in ends if end.size):
+    stated = [end for end in ends if end.size]
+    if not (scale.any() or offset.any()) or all(_is_like(end, stored) for end in stated):
         return low, high
-    least, most = np.sort((np.array([low, high]) - offset.sum()) / (scale.prod() or 1))
-    return min(low, least - 1), max(high, most + 1)  # a count wider, against rounding
+    # Python writes a plain list as 64-bit integers, whichever its author meant.
+    plain = stated[0].itemsize == 8 or (scale.size and scale.dtype == stated[0].dtype)
+    unsigned = stored != written and np.iinfo(written).max < high <= np.iinfo(stored).max
+    if not ((plain and not unsigned) or _are_values(ends, stored, scale, offset)):
+        return low, high
+    least, most = np.sort(_packed(np.array([low, high]), scale, offset))
+    return min(low, least - ROUNDING), max(high, most + ROUNDING)

@@ -20,6 +20,7 @@ from phasecast.errors import InputError
 from phasecast.io.axes import Axes
 from phasecast.io.choice import Choice
 from phasecast.io.clip import Source
+from phasecast.io.grids.bounds import Bounds, seconds_from
 from phasecast.io.grids.classic import stated_size
 from phasecast.io.grids.dates import counts_time, with_dates
 from phasecast.io.grids.dimensions import (
@@ -84,7 +85,9 @@ def read_netcdf(path: Path, files: list[Path], choice: Choice) -> Source:
         order = np.argsort(times, kind="stable")
         steps, times = [steps[index] for index in order], times[order]
         _check_distinct(steps, times)
-        grid, timing = Grid(grid.labels, times, grid.context), stated_timing(path, _seconds(times))
+        bounds = Bounds.joined([part.grid.bounds for part in parts])
+        grid = Grid(grid.labels, times, grid.context, bounds and bounds.at(order))
+        timing = stated_timing(path, seconds_from(times[0], times))
     dtype = np.result_type(*{part.dtype for part in parts})
     shape, used = (len(steps), *parts[0].axes.frame_shape), tuple(part.file for part in parts)
     return Source(path, shape, dtype, partial(_decode, steps, dtype), timing, files=used, grid=grid)
@@ -156,9 +159,9 @@ def _part(file: Path, stored: netCDF4.Dataset, choice: Choice) -> _Part:
     labels = Labels.of(field if time is None else next(split_frames(field)))
     labels.blank.load()
     times = None if clock is None else np.atleast_1d(times_of(clock))
-    return _Part(
-        file, name, axes, Grid(labels, times, _context(dataset, labels)), Packing.of(stored[name]).dtype
-    )
+    bounds = None if clock is None else Bounds.of(stored, field, clock)
+    grid = Grid(labels, times, _context(dataset, labels), bounds)
+    return _Part(file, name, axes, grid, Packing.of(stored[name]).dtype)
 
 
 def _field_name(file: Path, dataset: Dataset, choice: Choice) -> str:
@@ -216,11 +219,6 @@ def _check_distinct(steps: list[tuple[_Part, int]], times: np.ndarray) -> None:
     for index in np.flatnonzero(times[1:] == times[:-1])[:1]:
         files = " and ".join(sorted({str(part.file) for part, _ in steps[index : index + 2]}))
         raise InputError(f"the time {times[index]} occurs twice in {files}; remove one of the two frames")
-
-
-def _seconds(times: np.ndarray) -> np.ndarray:
-    elapsed = times - times[0]
-    return elapsed if times.dtype.kind == "f" else elapsed.astype("m8[us]") / np.timedelta64(1, "s")
 
 
 def _decode(steps: list[tuple[_Part, int]], dtype: np.dtype, start: int, stop: int) -> Iterator[np.ndarray]:

@@ -16,7 +16,7 @@ from phasecast.errors import InputError
 from phasecast.io.axes import usual_axes
 from phasecast.io.clip import Clip
 from phasecast.io.grids.dimensions import PERIOD, clock_of, is_labelled, time_dimension
-from phasecast.io.grids.labels import Grid, Labels
+from phasecast.io.grids.labels import Grid, Labels, times_of
 from phasecast.io.grids.reader import FORECAST_SOURCE, MOTION_SOURCE
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def write_netcdf(
     steps = ([labels.axes.from_frames(frame[None])[0]] for frame in chain([first], frames))
     blank = labels.blank.copy(deep=False, data=np.broadcast_to(first.dtype.type(), labels.blank.shape))
     coordinates = _append(path, [blank], steps, labels, timeline, start)
-    _finish(path, coordinates, grid)
+    _finish(path, _with_bounds(coordinates, grid), grid)
 
 
 def write_motion_netcdf(path: Path, fields: Iterator[tuple[np.ndarray, np.ndarray]], clip: Clip) -> None:
@@ -143,6 +143,7 @@ def write_labelled(path: Path, data: Any, *, grid: Grid | None) -> None:
     dataset = data.to_dataset(name=data.name or UNNAMED) if is_labelled(data) else data
     for field in dataset.data_vars.values():
         _check_times(field)
+    dataset = _with_bounds(dataset, grid)
     with _reporting_failure():
         _in_context(dataset, grid).to_netcdf(path.absolute(), engine="netcdf4")
 
@@ -195,6 +196,20 @@ def _attributes(blank: DataArray, coordinates: Dataset) -> dict[str, Any]:
     mappings = str(attrs.get("grid_mapping", "")).replace(":", " ").split()[:1]
     auxiliary = [str(name) for name in coordinates.coords if name not in (*coordinates.dims, *mappings)]
     return attrs | ({"coordinates": " ".join(auxiliary)} if auxiliary else {})
+
+
+def _with_bounds(dataset: Dataset, grid: Grid | None) -> Dataset:
+    """Give times the bounds of the clip that they continue, unless they are unlike its or have their own."""
+    if grid is None or grid.bounds is None or grid.times is None or grid.bounds.name in dataset.variables:
+        return dataset
+    name = grid.labels.time_name
+    if name not in dataset.coords or dataset[name].ndim != 1:
+        return dataset
+    times = times_of(dataset[name])
+    if type(times[0]) is not type(grid.times[0]):
+        return dataset
+    known = PERIOD in dataset.coords or np.isin(times, grid.times).all()
+    return grid.bounds.added(dataset, name, grid.times) if known else dataset
 
 
 def _in_context(dataset: Dataset, grid: Grid | None) -> Dataset:

@@ -1,6 +1,8 @@
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -102,6 +104,38 @@ def test_given_times_win(field, glider):
     times = [datetime(2030, 1, day, tzinfo=UTC) for day in (1, 2)]
     future = phasecast.predict(field([0, 1]), 1, times=times, model=glider)
     assert future.time[0] == np.datetime64("2030-01-03")
+
+
+@pytest.mark.parametrize("kind", [list, pd.DatetimeIndex])
+@pytest.mark.parametrize("day", [(3, 31), (10, 27)], ids=["spring", "autumn"])
+def test_dates_in_a_zone_are_continued_in_utc(field, glider, day, kind, tmp_path):
+    start, zone = datetime(2024, *day, 0, 45, tzinfo=UTC), ZoneInfo("Europe/Berlin")
+    times = kind([(start + timedelta(minutes=10 * step)).astimezone(zone) for step in range(3)])
+    past, forecaster = field(range(3)).assign_coords(time=times), phasecast.Forecaster(glider)
+    for frame in past:
+        forecaster.observe(frame)
+    given = phasecast.predict(field(range(3)), 1, times=past.time, model=glider)
+    for future in (phasecast.predict(past, 1, model=glider), forecaster.predict(1), given):
+        np.testing.assert_array_equal(future, field([3]))
+        assert future.time[0] == np.datetime64(start.replace(hour=1, minute=15, tzinfo=None))
+    phasecast.write(tmp_path / "a.nc", future)
+
+
+@pytest.mark.parametrize("unit", ["M", "Y"])
+def test_given_months_and_years_are_continued_by_the_calendar(field, glider, unit):
+    times = np.datetime64("2020", unit) + np.arange(5).astype(f"m8[{unit}]")
+    future = phasecast.predict(field(range(3)), 2, times=times[:3], model=glider)
+    np.testing.assert_array_equal(future.time, times[3:])
+
+
+def test_a_labelled_forecast_is_written_with_the_bounds_of_its_clip(field, glider, tmp_path):
+    past = field(range(3)).to_dataset()
+    past["time_bnds"] = ("time", "nv"), past.time.values[:, None] + STEP * np.array([-1, 0])
+    past.time.encoding = {"bounds": "time_bnds", "units": "minutes since 2024-06-01"}
+    past.to_netcdf(tmp_path / "a.nc")
+    clip = phasecast.read(tmp_path / "a.nc")
+    phasecast.write(tmp_path / "b.nc", phasecast.predict(clip.to_xarray(), 1, model=glider), like=clip)
+    np.testing.assert_array_equal(xr.load_dataset(tmp_path / "b.nc").time_bnds, [START + STEP * np.r_[2, 3]])
 
 
 def test_a_field_is_scored_as_its_values_are(field, glider):

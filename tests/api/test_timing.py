@@ -1,6 +1,8 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -41,6 +43,23 @@ def test_a_stream_learns_its_step_as_it_goes(panned, glider, times, step):
     assert forecaster.step == step
     assert forecaster.motion.shift[0, 0] == pytest.approx((2 * step, -4 * step))
     np.testing.assert_array_equal(forecaster.predict(1), panned([times[-1] + step]))
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.DatetimeIndex, pd.Series])
+@pytest.mark.parametrize("day", [(3, 31), (10, 27)], ids=["spring", "autumn"])
+def test_a_change_of_clocks_takes_no_time(panned, glider, day, kind):
+    start, zone = datetime(2024, *day, 0, 45, tzinfo=UTC), ZoneInfo("Europe/Berlin")
+    times = kind([(start + timedelta(minutes=10 * step)).astimezone(zone) for step in range(3)])
+    future = predict(panned(range(3)), [timedelta(minutes=20)], model=glider, times=times)
+    np.testing.assert_array_equal(future, panned([4]))
+
+
+@pytest.mark.parametrize("unit", ["M", "Y", "3M"])
+@pytest.mark.parametrize("start", [np.datetime64("2020"), np.timedelta64(0, "Y")])
+def test_months_and_years_are_even_steps(panned, glider, start, unit):
+    times = start + np.array([0, 1, 2, 4], f"m8[{unit}]")
+    future = predict(panned([0, 1, 2, 4]), [1, np.timedelta64(2, unit)], model=glider, times=times)
+    np.testing.assert_array_equal(future, panned([5, 6]))
 
 
 def test_the_model_counts_in_the_final_step_not_the_first(panned, glider, monkeypatch):

@@ -1,15 +1,19 @@
 """`DataArray` frames: their labels come off on the way in, and go back on whatever comes out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from phasecast.api.layouts import Array
 from phasecast.api.timing import Time
 from phasecast.errors import InputError
 from phasecast.io.grids.dimensions import PERIOD, REFERENCE_TIME, holds_durations, is_labelled, time_dimension
 from phasecast.io.grids.labels import Labels, scalar_times, single_frame
+
+if TYPE_CHECKING:
+    from phasecast.api.layouts import Array
 
 
 class Labelling(NamedTuple):
@@ -19,7 +23,7 @@ class Labelling(NamedTuple):
     time: Time | None
 
     @classmethod
-    def of(cls, frame: Array, time: Time | None, earlier: "Labelling | None") -> "Labelling":
+    def of(cls, frame: Array, time: Time | None, earlier: Labelling | None) -> Labelling:
         if not is_labelled(frame):
             return cls(None, time)
         labels = Labels.of(frame)

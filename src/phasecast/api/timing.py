@@ -3,21 +3,23 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from numbers import Integral, Real
 from statistics import median_low
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
-from torch import Tensor
 
 from phasecast.api.limits import MAX_HORIZON
 from phasecast.errors import InputError
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Time: TypeAlias = float | datetime | timedelta | np.datetime64 | np.timedelta64
-Times: TypeAlias = Sequence[Time] | np.ndarray | Tensor
-Horizon: TypeAlias = int | Sequence[float | timedelta | np.timedelta64] | np.ndarray | Tensor
+Times: TypeAlias = Union[Sequence[Time], np.ndarray, "Tensor"]
+Horizon: TypeAlias = Union[int, Sequence[float | timedelta | np.timedelta64], np.ndarray, "Tensor"]
 
 # The step is the lower median of this many of the latest spacings, so that a stream's memory is bounded.
 SPACINGS_KEPT = 255
@@ -54,7 +56,7 @@ class Clock:
 
 
 def interval(earlier: Time, later: Time) -> float:
-    """Return the seconds from one time to another. Plain numbers count as seconds."""
+    """Return the seconds from one time to another. Plain numbers count as seconds, and months as equal."""
     try:
         seconds = _seconds(_plain(later) - _plain(earlier))
     except TypeError:
@@ -111,17 +113,19 @@ def _is_count(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    """Return a NumPy or torch scalar as a Python number, whose differences cannot wrap."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    if isinstance(value, Tensor | np.number) and value.ndim == 0 and not isinstance(value, np.timedelta64):
-        return value.item()
-    return value
+    """Return a scalar in a form that subtracts rightly: no integer that wraps, and no wall clock's time."""
+    if getattr(value, "ndim", None) == 0:
+        value = np.asarray(value)[()] if isinstance(value.dtype, np.dtype) else value.item()  # or a tensor
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC)
+    return value.item() if isinstance(value, np.number) and not isinstance(value, np.timedelta64) else value
 
 
 def _seconds(duration: Any) -> float:
     if isinstance(duration, timedelta):
         return duration.total_seconds()
     if isinstance(duration, np.timedelta64):
+        if np.datetime_data(duration.dtype)[0] in ("Y", "M"):
+            duration = duration.astype("m8[s]")  # by their mean length in the Gregorian calendar
         return float(duration / np.timedelta64(1, "s"))
     return float(duration)

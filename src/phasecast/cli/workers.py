@@ -17,6 +17,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+from phasecast.cli.stopping import SIGNALS
 from phasecast.errors import InputError
 
 Job: TypeAlias = Callable[[Any], Any]
@@ -164,6 +165,8 @@ def _started_pool() -> ProcessPoolExecutor:
 
 
 def _settle_in() -> None:
+    for number in SIGNALS:  # the command passes these on as Ctrl-C, which lets a job clear up
+        signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # between jobs, Ctrl-C would print a traceback
     threading.Thread(target=_leave_with_parent, daemon=True).start()
 

@@ -14,6 +14,8 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from phasecast.motion import MotionPyramid
+from phasecast.motion.refiner import Refiner
 
 import phasecast
 from benchmarks import tables
@@ -22,8 +24,6 @@ from benchmarks.quality import gain
 from phasecast.dynamics import ArrivalNetwork
 from phasecast.models import load_model
 from phasecast.models.pyramid import PhasePyramid
-from phasecast.motion import MotionPyramid
-from phasecast.motion.refiner import Refiner
 
 _TIMED_FRAMES = 40
 

@@ -8,8 +8,9 @@ from phasecast.process import tune_process
 
 if TYPE_CHECKING:
     from phasecast import nowcasting, spectral
-    from phasecast.api import Forecast, Forecaster, Motion, Surprise, estimate_motion, forecast, predict
+    from phasecast.api import Forecast, Forecaster, Motion, estimate_motion, forecast, predict
     from phasecast.api.objects import FoundObjects, find_objects
+    from phasecast.api.surprise import Surprise
     from phasecast.evaluation import Evaluation, evaluate
     from phasecast.io import Clip, read, write
     from phasecast.training import train
@@ -43,8 +44,9 @@ __all__ = [
 # Names load on first use, because importing torch takes seconds.
 _SUBPACKAGES = {"nowcasting", "spectral"}
 _EXPORTS = {
-    "api": {"Forecast", "Forecaster", "Motion", "Surprise", "estimate_motion", "forecast", "predict"},
+    "api": {"Forecast", "Forecaster", "Motion", "estimate_motion", "forecast", "predict"},
     "api.objects": {"FoundObjects", "find_objects"},
+    "api.surprise": {"Surprise"},
     "evaluation": {"Evaluation", "evaluate"},
     "io": {"Clip", "read", "write"},
     "training": {"train"},

@@ -12,10 +12,9 @@ from phasecast.api import Forecaster, predict
 from phasecast.api.layouts import as_array
 from phasecast.api.loading import Model
 from phasecast.errors import InputError
+from phasecast.fields import Evolution, Field, Nowcast, pooled_shift, travel
 from phasecast.models import Frame, MotionField, Predictor
-from phasecast.models.pyramid.drift import DriftSynthesis, Evolution, Field
-from phasecast.motion import CELL, pooled_shift, sourced, travel
-from phasecast.resampling import enlarge, shrink
+from phasecast.ops import CELL, enlarge, shrink, sourced
 
 __all__ = ["forecast", "motion"]
 
@@ -95,7 +94,7 @@ class _Advection(Predictor[_Past]):
         return _Past(field, state.evolution.extended(state.field, field, self._velocity, CELL, elapsed))
 
     def predict(self, state: _Past, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
-        synthesis = DriftSynthesis(state.field, self._velocity, CELL, state.evolution)
+        synthesis = Nowcast(state.field, self._velocity, CELL, state.evolution)
         return (synthesis.frame(lead, sharp) for lead in leads)
 
     def valid(self, state: _Past, leads: Sequence[float]) -> Iterator[Tensor]:

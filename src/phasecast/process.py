@@ -1,4 +1,4 @@
-"""Two settings of the process that a frame's latency depends on. Neither changes a result."""
+"""Settings of the process that privacy and a frame's latency depend on. None changes a result."""
 
 import os
 import sys
@@ -10,9 +10,20 @@ _LARGEST_REUSED_BLOCK = 31 << 20  # bytes; glibc follows up to 32 MiB
 
 
 def tune_process() -> None:
-    """Apply both, leaving alone whatever the user has chosen."""
+    """Apply them, leaving alone whatever the user has chosen."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it as it loads
     if "torch" not in sys.modules and "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", _SPIN_COUNT)
     # glibc reuses freed blocks up to the largest size that it has seen freed. Larger ones go back to the
     # kernel, and each frame would fault them in again. This block is never touched, so it costs no memory.
     bytes(_LARGEST_REUSED_BLOCK)
+
+
+def limit_threads(count: int) -> None:
+    """Set the threads of OpenCV, which ours follow, and of torch, without importing that."""
+    import cv2
+
+    cv2.setNumThreads(count)
+    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(count)
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(count)

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from phasecast.dynamics import expected_shift
-from phasecast.dynamics.splat import STAYS, splat
+from phasecast.ops import STAYS, splat
 
 
 def test_a_cell_lands_between_four_others():

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from phasecast.models.pyramid.compiling import compiled_step
 from textures import panning
 from torch._dynamo import config
 from torch._dynamo.utils import counters
 
 import phasecast
 from phasecast.models import load_model
-from phasecast.models.pyramid.compiling import compiled_step
 
 
 @pytest.fixture(autouse=True)

@@ -2,9 +2,9 @@ import math
 
 import pytest
 import torch
-
 from phasecast.motion import pooled_shift, travel
-from phasecast.resampling import join_octaves, positions, split_octaves
+
+from phasecast.ops import join_octaves, positions, split_octaves
 
 
 @pytest.mark.parametrize("steps", [0.3, 1, 12.5])

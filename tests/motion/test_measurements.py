@@ -2,10 +2,9 @@
 
 import pytest
 import torch
-from textures import panning
-
 from phasecast.motion.cells import BINS, fourier_kernels, phase_statistics, slope_fits
 from phasecast.motion.proposals import PeakFinder, best_match
+from textures import panning
 
 
 def pair(velocity, **options):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from phasecast.resampling import warp
+from phasecast.ops import warp
 from phasecast.training import footage
 from phasecast.training.batches import _turned
 from phasecast.training.footage import load_footage

@@ -1,55 +1,80 @@
 """The one driver that streams frames through a model."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from phasecast.api.gaps import fill_gaps, find_gaps
 from phasecast.api.labelled import Labelling
-from phasecast.api.layouts import Array, Layout, TensorLayout, as_array, checked_layout
+from phasecast.api.layouts import Array, ArrayLayout, Layout, TensorLayout, as_array, checked_layout
 from phasecast.api.limits import MAX_HORIZON
-from phasecast.api.loading import Device, Model, device_of, place_model, resolve_device
+from phasecast.api.loading import (
+    Device,
+    Engine,
+    Model,
+    device_of,
+    place_model,
+    pyramid_for_arrays,
+    resolve_device,
+)
 from phasecast.api.results import Forecast, Motion
-from phasecast.api.surprise import Alertness, Surprise
 from phasecast.api.timing import Clock, Horizon, Time, in_steps, leads_of
 from phasecast.api.track import Observation, Track
-from phasecast.api.values import Units
+from phasecast.api.values import Units, is_float
 from phasecast.errors import InputError
-from phasecast.models import Predictor
+from phasecast.ops.arrays import Planes, as_tensor, is_tensor, namespace, on_host
+from phasecast.ops.opencv import MAX_SIDE
+from phasecast.pyramid import Pyramid
+
+if TYPE_CHECKING:
+    import torch
+
+    from phasecast.api.surprise import Alertness, Surprise
 
 
 @dataclass(frozen=True)
 class _Past:
     """All that is known after a frame. It is a value, so a refused frame leaves no trace."""
 
-    predictor: Predictor
+    predictor: Engine
     layout: Layout
     units: Units
     track: Track
     state: Any
-    gaps: Tensor | None
+    gaps: Planes | None
     gradients: bool
     count: int
     labelling: Labelling
     alertness: Alertness | None
 
-    def frames(self, leads: list[float], sharp: bool) -> Iterator[Tensor]:
+    def frames(self, leads: list[float], sharp: bool) -> Iterator[Planes]:
         for frame in self.predictor.predict(self.state, self.track.in_ticks(leads), sharp=sharp):
-            yield self.units.decode(frame if self.gaps is None else frame.masked_fill(self.gaps, math.nan))
+            yield self.units.decode(
+                frame if self.gaps is None else namespace(frame).where(self.gaps, math.nan, frame)
+            )
 
-    def valid(self, leads: list[float]) -> Iterator[Tensor]:
+    def valid(self, leads: list[float]) -> Iterator[Planes]:
         for mask in self.predictor.valid(self.state, self.track.in_ticks(leads)):
             yield self.cleared_in_gaps(mask)
 
-    def cleared_in_gaps(self, field: Tensor) -> Tensor:
-        return field if self.gaps is None else field.masked_fill(self.gaps.any(1, keepdim=True), 0)
+    def cleared_in_gaps(self, field: Planes) -> Planes:
+        return field if self.gaps is None else field * ~self.gaps.any(1, keepdims=True)
+
+    def computed(self, results: Iterator[Planes]) -> Iterator[Planes]:
+        """Advance a lazy computation in its autograd mode, without leaking that mode to the consumer."""
+        while True:
+            with _mode(self.predictor, self.gradients):
+                result = next(results, None)
+            if result is None:
+                return
+            yield result
 
 
 class Forecaster:
@@ -73,8 +98,8 @@ class Forecaster:
         surprise: bool = False,
     ) -> None:
         self._model, self._sharp, self._compile, self._surprise = model, sharp, compile, surprise
-        self._chosen_device = None if device is None else resolve_device(device)
-        self._place(self._chosen_device)
+        self._for_arrays = pyramid_for_arrays(model) if device in (None, "cpu") and not compile else None
+        self._chosen_device, self._predictor = device, self._for_arrays or self._placed(device)
         self._past: _Past | None = None
 
     def observe(self, frame: Array, time: Time | None = None) -> None:
@@ -90,13 +115,14 @@ class Forecaster:
         clock = past.track.clock.advance(time) if past else Clock.start(time)
         if past is None:
             self._follow(layout)
-        gradients = _asks_for_gradients(frame) or (past is not None and past.gradients)
+        gradients = _asks_for_gradients(frame, self._predictor) or (past is not None and past.gradients)
         track = past.track if past else None
         if past and gradients and not past.gradients:
             track = deepcopy(track)  # autograd refuses tensors made in inference mode, but not their copies
-        with _mode(gradients):
-            given = layout.copy_in(frame)
-            units = past.units if past else Units.fit(given)
+        with _mode(self._predictor, gradients):
+            in_numpy = isinstance(self._predictor, Pyramid) and isinstance(layout, ArrayLayout)
+            given = layout.copy_planes(frame) if in_numpy else layout.copy_in(frame)  # type: ignore[union-attr]
+            units = Units.fit(given, past.units if past else None)
             values, gaps = self._prepare(given, units)
             track = (track.extend if track else Track.start)(
                 self._predictor, None if _blank(gaps) else Observation(values, gaps), clock
@@ -105,8 +131,8 @@ class Forecaster:
             state = self._predictor.observe(None, values) if track.state is None else track.state
         alertness = None
         if self._surprise:
-            with _mode(gradients=False):
-                alertness = _alerted(past, given, clock)
+            with _mode(self._predictor, gradients=False):
+                alertness = _alerted(past, as_tensor(given), clock)
         count = self._count + 1
         self._past = _Past(
             self._predictor, layout, units, track, state, gaps, gradients, count, labelling, alertness
@@ -115,27 +141,27 @@ class Forecaster:
     def predict(self, horizon: Horizon = 10) -> Array:
         """Return future frames, stacked along time, for a count of steps or a list of leads."""
         past, leads = self._ready(), leads_of(horizon, self.step)
-        frames = past.layout.stack(_computed(past.frames(leads, self._sharp), past.gradients), len(leads))
+        frames = past.layout.stack(past.computed(past.frames(leads, self._sharp)), len(leads))
         return past.labelling.on_forecast(frames, self.step, leads)
 
     def forecast(self, horizon: Horizon = 10) -> Forecast:
         """Return what `predict` does, with its validity mask and its leads."""
         past, leads = self._ready(), leads_of(horizon, self.step)
         frames = self.predict(leads)
-        valid = past.layout.for_masks().stack(_computed(past.valid(leads), past.gradients), len(leads))
+        valid = past.layout.for_masks().stack(past.computed(past.valid(leads)), len(leads))
         return Forecast(frames, past.labelling.on_masks(valid, self.step, leads), np.array(leads))
 
     def stream(self, horizon: Horizon = 10) -> Iterator[Array]:
         """Yield what `predict` returns, a frame at a time. Frames observed meanwhile do not change it."""
         past, leads = self._ready(), leads_of(horizon, self.step)
-        frames = map(past.layout.copy_out, _computed(past.frames(leads, self._sharp), past.gradients))
+        frames = map(past.layout.copy_out, past.computed(past.frames(leads, self._sharp)))
         return past.labelling.on_each(frames, self.step, leads)
 
     @property
     def motion(self) -> Motion:
         """The motion that led to the newest frame, on that frame's grid."""
         past = self._ready()
-        with _mode(past.gradients):
+        with _mode(past.predictor, past.gradients):
             shift, confidence = past.predictor.motion(past.state)
             shift, confidence = shift * past.track.ticks_a_step, past.cleared_in_gaps(confidence)
         return Motion(
@@ -177,56 +203,64 @@ class Forecaster:
             raise InputError(f"a forecast needs at least 2 frames, but got {self._count}; give more frames")
         return self._past
 
-    def _place(self, device: torch.device | None) -> None:
-        predictor = place_model(self._model, device)
-        self._device = device or device_of(predictor) or torch.device("cpu")
-        self._predictor = predictor.compiled() if self._compile else predictor
+    def _placed(self, device: Device) -> Engine:
+        place = None if device is None else resolve_device(device)
+        predictor = place_model(self._model, place)
+        self._device: torch.device = place or device_of(predictor) or resolve_device("cpu")
+        return predictor.compiled() if self._compile else predictor
 
     def _follow(self, layout: Layout) -> None:
-        """Move to where the frames are, unless a device was chosen."""
-        if self._chosen_device is None and isinstance(layout, TensorLayout) and layout.device != self._device:
-            self._place(layout.device)
+        """Keep arrays in NumPy if the model can. Else go to the frames' device, unless one was chosen."""
+        if isinstance(layout, ArrayLayout) and self._for_arrays and 2 * max(layout.shape) <= MAX_SIDE:
+            self._predictor = self._for_arrays
+            return
+        device = self._chosen_device or (layout.device if isinstance(layout, TensorLayout) else None)
+        if isinstance(self._predictor, Pyramid) or (
+            self._chosen_device is None and device not in (None, self._device)
+        ):
+            self._predictor = self._placed(device)
 
-    def _prepare(self, values: Tensor, units: Units) -> tuple[Tensor, Tensor | None]:
+    def _prepare(self, values: Planes, units: Units) -> tuple[Planes, Planes | None]:
         """Return a frame as the model takes it, and where it had no data."""
-        encoded = units.encode(values).to(self._device)
-        gaps = find_gaps(encoded) if values.is_floating_point() else None
+        encoded = units.encode(values)
+        encoded = encoded.to(self._device) if is_tensor(encoded) else encoded
+        gaps = find_gaps(encoded) if is_float(values.dtype) else None
         return encoded if gaps is None else fill_gaps(encoded, gaps), gaps
 
 
-def _alerted(past: _Past | None, frame: Tensor, clock: Clock) -> Alertness:
+def _alerted(past: _Past | None, frame: Planes, clock: Clock) -> Alertness:
     """Hold a frame against what was foreseen for its time. The faded forecast is the expected frame."""
+    from phasecast.api.surprise import Alertness
+
     if past is None or past.alertness is None or past.count < 2:
         return Alertness.unready(frame)
     step = past.track.clock.step
     lead = 1.0 if step is None else min(in_steps(clock.spacings[-1], step), MAX_HORIZON)
-    (expected,) = past.frames([lead], sharp=False)
+    (expected,) = map(as_tensor, past.frames([lead], sharp=False))
     return past.alertness.after(expected, frame.to(expected.device))
 
 
-def _blank(gaps: Tensor | None) -> bool:
+def _blank(gaps: Planes | None) -> bool:
     """Tell whether a frame is known to have no data at all. A device is not asked, or it would stall."""
-    return gaps is not None and gaps.is_cpu and bool(gaps.all())
+    return gaps is not None and on_host(gaps) and bool(gaps.all())
 
 
-def _asks_for_gradients(frame: Array) -> bool:
-    return isinstance(frame, Tensor) and frame.requires_grad and torch.is_grad_enabled()
+def _asks_for_gradients(frame: Array, predictor: Engine) -> bool:
+    """Tell whether a tensor, or the weights that meet one, would have autograd record."""
+    if isinstance(predictor, Pyramid) or not (is_tensor(frame) and namespace(frame).is_grad_enabled()):
+        return False
+    return frame.requires_grad or any(weights.requires_grad for weights in predictor.parameters())
 
 
 @contextmanager
-def _mode(gradients: bool) -> Iterator[None]:
+def _mode(predictor: Engine, gradients: bool) -> Iterator[None]:
     """Record only if asked, and leave any autocast: shifts of a hundredth of a pixel need float32."""
-    with nullcontext() if gradients else torch.inference_mode(), ExitStack() as stack:
-        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
-            stack.enter_context(torch.autocast(device, enabled=False))
+    with ExitStack() as stack:
+        if not isinstance(predictor, Pyramid):
+            import torch
+
+            if not gradients:
+                stack.enter_context(torch.inference_mode())
+            for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                stack.enter_context(torch.autocast(device, enabled=False))
         yield
-
-
-def _computed(tensors: Iterator[Tensor], gradients: bool) -> Iterator[Tensor]:
-    """Advance a lazy computation in its autograd mode, without leaking that mode to the consumer."""
-    while True:
-        with _mode(gradients):
-            tensor = next(tensors, None)
-        if tensor is None:
-            return
-        yield tensor

@@ -1,17 +1,22 @@
 """The caller's containers and axis orders, to and from the models' (batch, channel, height, width)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from phasecast.api.limits import check_frame_size, check_result_size
 from phasecast.errors import InputError
 from phasecast.io.grids.dimensions import is_labelled
 from phasecast.io.grids.labels import frame_values
+from phasecast.ops.arrays import Planes, as_tensor, is_tensor
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 Array: TypeAlias = Any
 """A NumPy array, a tensor or a `DataArray`, whichever the caller gave."""
@@ -51,14 +56,17 @@ class ArrayLayout:
         check_frame_size(*self._batch_shape[1:])
 
     def copy_in(self, frame: np.ndarray) -> Tensor:
+        return as_tensor(self.copy_planes(frame))
+
+    def copy_planes(self, frame: np.ndarray) -> np.ndarray:
         """Return a (Z, C, H, W) view of a private, channels-last copy."""
         copy = frame.astype(f"={self.dtype.kind}{self.dtype.itemsize}", order="C")
-        return torch.from_numpy(copy.reshape(*self._batch_shape, -1)).permute(0, 3, 1, 2)
+        return copy.reshape(*self._batch_shape, -1).transpose(0, 3, 1, 2)
 
-    def copy_out(self, frame: Tensor) -> np.ndarray:
+    def copy_out(self, frame: Planes) -> np.ndarray:
         return self._view(frame).astype(self.dtype, order="C")
 
-    def stack(self, frames: Iterable[Tensor], count: int) -> np.ndarray:
+    def stack(self, frames: Iterable[Planes], count: int) -> np.ndarray:
         check_result_size(count, self.shape, self.dtype.itemsize)
         result = np.empty((count, *self.shape), self.dtype)
         for index, frame in enumerate(frames):
@@ -68,7 +76,7 @@ class ArrayLayout:
     def for_masks(self) -> Self:
         return replace(self, shape=self._area, dtype=np.dtype(bool))
 
-    def copy_field(self, field: Tensor) -> np.ndarray:
+    def copy_field(self, field: Planes) -> np.ndarray:
         """Return a (Z, C, H, W) field as (H, W, C), or as (Z, H, W, C) for planes."""
         return _channels_last(field).reshape(*self._area, -1).copy()
 
@@ -80,7 +88,7 @@ class ArrayLayout:
     def _batch_shape(self) -> tuple[int, ...]:
         return (1, *self._area)[-3:]
 
-    def _view(self, frame: Tensor) -> np.ndarray:
+    def _view(self, frame: Planes) -> np.ndarray:
         return _channels_last(frame).reshape(self.shape)
 
 
@@ -121,6 +129,8 @@ class TensorLayout:
         return (frame if self._batched else frame[0]).to(self.device, copy=True)
 
     def stack(self, frames: Iterable[Tensor], count: int) -> Tensor:
+        import torch
+
         check_result_size(count, self.shape, self.dtype.itemsize)
         shape = (*self.shape[:-3], count, *self.shape[-3:])
         result = torch.empty(shape, dtype=self.dtype, device=self.device)
@@ -129,6 +139,8 @@ class TensorLayout:
         return result
 
     def for_masks(self) -> Self:
+        import torch
+
         return replace(self, shape=(*self.shape[:-3], 1, *self.shape[-2:]), dtype=torch.bool)
 
     def copy_field(self, field: Tensor) -> Tensor:
@@ -145,7 +157,7 @@ Layout: TypeAlias = ArrayLayout | TensorLayout
 
 def as_array(frame: Any) -> Array:
     """Return a tensor as it is, and anything else as a NumPy array with NaN where it was masked."""
-    if isinstance(frame, Tensor):
+    if is_tensor(frame):
         return frame
     if is_labelled(frame):
         return frame_values(frame)
@@ -160,7 +172,7 @@ def as_array(frame: Any) -> Array:
 
 
 def layout_of(frame: Array) -> Layout:
-    if isinstance(frame, Tensor):
+    if is_tensor(frame):
         return TensorLayout(tuple(frame.shape), frame.dtype, frame.device)
     return ArrayLayout(frame.shape, frame.dtype)
 
@@ -175,5 +187,5 @@ def checked_layout(frame: Array, earlier: Layout | None) -> Layout:
     return layout
 
 
-def _channels_last(frame: Tensor) -> np.ndarray:
-    return frame.numpy(force=True).transpose(0, 2, 3, 1)
+def _channels_last(frame: Planes) -> np.ndarray:
+    return (frame.numpy(force=True) if is_tensor(frame) else frame).transpose(0, 2, 3, 1)

@@ -1,23 +1,47 @@
-"""A `model` and a `device` argument, turned into a predictor in its place."""
+"""A `model` and a `device` argument, turned into a predictor in its place. Only tensors need torch."""
+
+from __future__ import annotations
 
 import re
 from copy import deepcopy
+from functools import cache
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
-
-import torch
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from phasecast.errors import InputError
-from phasecast.models import Predictor, load_model, shared_model
+from phasecast.io.checkpoints import SHIPPED_FOLDER, checksum, mismatched, read_header, read_tensors
+from phasecast.pyramid import KIND, Pyramid, Weights
 
-Model: TypeAlias = str | PathLike[str] | Predictor
-Device: TypeAlias = str | torch.device | None
+if TYPE_CHECKING:
+    import torch
+
+    from phasecast.models import Predictor
+
+Model: TypeAlias = Union[str, PathLike[str], "Predictor"]
+Device: TypeAlias = Union[str, "torch.device", None]
+Engine: TypeAlias = Union[Pyramid, "Predictor"]
+"""What a forecaster drives: a pyramid on NumPy arrays, or any model on tensors."""
+
+_PYRAMIDS_KEPT = 4  # each with its graphs, which take some milliseconds to make
+_pyramids: dict[tuple[Any, str], Pyramid] = {}
+
+
+def pyramid_for_arrays(model: Model) -> Pyramid | None:
+    """Return the model for NumPy arrays, if it is a pyramid on the CPU."""
+    if _is_name(model) or model in ("default", "fast"):  # those two outrank a file of the same name
+        return _shipped_pyramid(str(model))
+    if isinstance(model, str | PathLike):
+        return _stored_pyramid(Path(model))
+    weights = getattr(model, "plain_weights", lambda: None)()
+    return weights and _shared(weights)
 
 
 def resolve_device(device: str | torch.device) -> torch.device:
     """Return the device, with its index, if it can hold a tensor here."""
+    import torch
+
     try:
         return torch.empty(1, device=device).device
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:  # each backend has its own way
@@ -31,18 +55,49 @@ def device_of(predictor: Predictor) -> torch.device | None:
     return next((tensor.device for tensor in chain(predictor.parameters(), predictor.buffers())), None)
 
 
-@torch.inference_mode(False)  # the weights outlive this call, and a later one may want gradients
 def place_model(model: Model, device: torch.device | None) -> Predictor:
     """Return the predictor, on `device` if one is given. The caller's own instance is never moved."""
-    if isinstance(model, Predictor):
-        in_place = device is None or device_of(model) in (None, device)
-        return model if in_place else deepcopy(model).to(device)
-    if not isinstance(model, str | PathLike):
-        raise InputError(f"model is of type {type(model).__name__}; give a name, a path or a Predictor")
-    device = device or torch.device("cpu")
-    # A checkpoint may change on disk; what ships in the package does not.
-    return shared_model(str(model), device) if _is_name(model) else load_model(model).to(device)
+    import torch
+
+    from phasecast import models
+
+    with torch.inference_mode(False):  # the weights outlive this call, and a later one may want gradients
+        if isinstance(model, models.Predictor):
+            return (
+                model if device is None or device_of(model) in (None, device) else deepcopy(model).to(device)
+            )
+        if not isinstance(model, str | PathLike):
+            raise InputError(f"model is of type {type(model).__name__}; give a name, a path or a Predictor")
+        device = device or torch.device("cpu")
+        # A checkpoint may change on disk; what ships in the package does not.
+        return (
+            models.shared_model(str(model), device)
+            if _is_name(model)
+            else models.load_model(model).to(device)
+        )
 
 
-def _is_name(model: str | PathLike[str]) -> bool:
+def _is_name(model: object) -> bool:
     return isinstance(model, str) and bool(re.fullmatch(r"[\w-]{1,64}", model)) and not Path(model).is_file()
+
+
+@cache
+def _shipped_pyramid(name: str) -> Pyramid | None:
+    return _stored_pyramid(SHIPPED_FOLDER / f"{name}.safetensors")
+
+
+def _stored_pyramid(path: Path) -> Pyramid | None:
+    if not path.is_file() or read_header(path).get("kind") != KIND:
+        return None
+    arrays, header = read_tensors(path, "np")
+    try:
+        return _shared(Weights.checked(header["settings"], arrays))
+    except (KeyError, TypeError, ValueError) as error:
+        raise mismatched(path, KIND) from error
+
+
+def _shared(weights: Weights) -> Pyramid:
+    key = weights.settings, checksum(weights.tensors)
+    if key not in _pyramids and len(_pyramids) >= _PYRAMIDS_KEPT:
+        _pyramids.clear()
+    return _pyramids.setdefault(key, Pyramid(weights))

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from phasecast.api.layouts import Array, as_array
 from phasecast.api.sequences import each_frame
 from phasecast.io.grids.dimensions import is_labelled
+from phasecast.ops.arrays import is_tensor, namespace
 
 
 class Forecast(NamedTuple):
@@ -28,7 +27,7 @@ class Forecast(NamedTuple):
 
         shown = spread(len(self.leads), MOST_FRAMES)
         frames, valid = (_pictured(sequence, shown) for sequence in (self.frames, self.valid))
-        if isinstance(self.valid, Tensor) or (is_labelled(self.valid) and valid[0].ndim == 4):
+        if is_tensor(self.valid) or (is_labelled(self.valid) and valid[0].ndim == 4):
             valid = [mask[..., 0] for mask in valid]  # these come with a channel
         return forecast_html(frames, valid, self.leads[shown].tolist())
 
@@ -43,7 +42,7 @@ class Motion(NamedTuple):
         from phasecast.viz.notebook import motion_png
 
         shift, confidence = self
-        if isinstance(shift, Tensor):
+        if is_tensor(shift):
             return motion_png((_first(shift, 3), _first(confidence, 2)))
         if is_labelled(shift):
             shift = np.stack([_plane(shift.sel(component=name)) for name in ("dx", "dy")], -1)
@@ -53,15 +52,15 @@ class Motion(NamedTuple):
 def _pictured(sequence: Array, indices: list[int]) -> list[np.ndarray]:
     """Return some of the frames as NumPy holds them."""
     frames = sequence if isinstance(sequence, np.ndarray) else list(each_frame(sequence))
-    if isinstance(sequence, Tensor):
+    if is_tensor(sequence):
         return [np.moveaxis(_first(frames[index], 3), 0, -1) for index in indices]
     return [as_array(frames[index]) for index in indices]
 
 
-def _first(tensor: Tensor, dimensions: int) -> np.ndarray:
+def _first(tensor: Array, dimensions: int) -> np.ndarray:
     """Return a tensor, or the first of a batch, in a dtype that NumPy has."""
     tensor = tensor[0] if tensor.ndim > dimensions else tensor
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
+    return (tensor.float() if tensor.dtype == namespace(tensor).bfloat16 else tensor).numpy(force=True)
 
 
 def _plane(field: Array) -> np.ndarray:

@@ -6,15 +6,15 @@ from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
-from torch import Tensor
 
 from phasecast.api.layouts import Array
 from phasecast.api.timing import Time, Times
 from phasecast.errors import InputError
 from phasecast.io.grids.dimensions import is_dataset, is_labelled
 from phasecast.io.grids.labels import Labels, split_frames, times_of
+from phasecast.ops.arrays import is_tensor
 
-Frames: TypeAlias = np.ndarray | Tensor | Iterable[Any]
+Frames: TypeAlias = Array
 """An array, a tensor, a `DataArray`, a clip from `read`, or any other series of frames."""
 
 _END: Any = object()
@@ -28,7 +28,7 @@ def each_frame(frames: Frames) -> Iterable[Array]:
         raise InputError(f"frames is a Dataset of {[*frames]}; expected one field, such as dataset[name]")
     if is_labelled(frames):
         return split_frames(frames)
-    if isinstance(frames, Tensor):
+    if is_tensor(frames):
         if frames.ndim not in (4, 5):
             raise InputError(
                 f"frames has shape {tuple(frames.shape)}; a tensor must be (T, C, H, W) or (B, T, C, H, W), "

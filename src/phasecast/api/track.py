@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from torch import Tensor
-
+from phasecast.api.loading import Engine
 from phasecast.api.timing import Clock, in_steps
-from phasecast.models import Frame, Predictor
+from phasecast.ops.arrays import Planes
 
 # The state is rebuilt once the step is this many times off the one it counts in. Below that, leads are
 # rescaled instead, so that jitter in timestamps costs nothing.
@@ -18,13 +17,13 @@ FRAMES_KEPT = 8
 class Observation(NamedTuple):
     """A frame as a model takes it, and where it had no data, unless it is known to be whole."""
 
-    frame: Frame
-    gaps: Tensor | None
+    frame: Planes
+    gaps: Planes | None
 
-    def shown(self, predictor: Predictor, state: Any, elapsed: float) -> Any:
+    def shown(self, predictor: Engine, state: Any, elapsed: float) -> Any:
         if self.gaps is None:
             return predictor.observe(state, self.frame, elapsed)
-        return predictor.observe_with_gaps(state, self.frame, self.gaps.all(1, keepdim=True), elapsed)
+        return predictor.observe_with_gaps(state, self.frame, self.gaps.all(1, keepdims=True), elapsed)
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ class Track:
     """The ticks from the last frame that had data to the newest."""
 
     @classmethod
-    def start(cls, predictor: Predictor, frame: Observation | None, clock: Clock) -> "Track":
+    def start(cls, predictor: Engine, frame: Observation | None, clock: Clock) -> "Track":
         return cls(None, clock, recent=() if clock.time is None else (frame,))._shown(predictor, frame, 0.0)
 
-    def extend(self, predictor: Predictor, frame: Observation | None, clock: Clock) -> "Track":
+    def extend(self, predictor: Engine, frame: Observation | None, clock: Clock) -> "Track":
         if clock.step is None:
             return replace(self, clock=clock)._shown(predictor, frame, 1.0)
         recent = (*self.recent, frame)[-FRAMES_KEPT:]
@@ -56,7 +55,7 @@ class Track:
             track = track._shown(predictor, later, in_steps(spacing, tick))
         return replace(track, clock=clock, tick=tick, recent=recent)
 
-    def _shown(self, predictor: Predictor, frame: Observation | None, elapsed: float) -> "Track":
+    def _shown(self, predictor: Engine, frame: Observation | None, elapsed: float) -> "Track":
         if frame is None:
             return replace(self, unseen=self.unseen + elapsed)
         return replace(self, state=frame.shown(predictor, self.state, self.unseen + elapsed), unseen=0.0)

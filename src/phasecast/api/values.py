@@ -2,78 +2,106 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
-
-import torch
-from torch import Tensor
+from typing import Any, Self
 
 from phasecast.errors import InputError
+from phasecast.ops.arrays import (
+    PIXELS,
+    PerClip,
+    Planes,
+    astype,
+    clamp,
+    detached,
+    floats,
+    is_tensor,
+    namespace,
+    on_host,
+)
 
 # Values this many times their spread away from zero are centred. Nearer ones keep their own zero, which
 # means something (no rain, a black ground), at the cost of at most 6 of float32's 24 bits.
 FAR_FROM_ZERO = 64
+# A later frame this far from the offset gets a new one. To a model that is a jump, so it is a last resort.
+FAR_FROM_OFFSET = 4096
 
 # Sums of larger values overflow float32. Values past it are nearly always a file's mark for no data.
 LARGEST = 1e30
 
-_WIDE = (torch.float64, torch.int32, torch.uint32, torch.int64, torch.uint64)
+_WIDE = ("float64", "int32", "uint32", "int64", "uint64")
 
 
 @dataclass(frozen=True)
 class Units:
     """How a sequence's values relate to the model's: `value = offset + encoded`.
 
-    Only dtypes wider than float32 have an offset. It is a tensor, with an entry for each clip of a batch,
-    so that a device never waits for the host.
+    Only dtypes wider than float32 have an offset. It has an entry for each clip of a batch, and stays on
+    the frames' device, which so never waits for the host.
     """
 
-    dtype: torch.dtype
-    offset: Tensor | None = None
+    dtype: Any
+    offset: PerClip | None = None
 
     @classmethod
-    def fit(cls, frame: Tensor) -> Self:
-        """Choose units in which float32 keeps the detail of frames like this (B, C, H, W) one."""
-        if frame.dtype not in _WIDE:
+    def fit(cls, frame: Planes, earlier: Self | None = None) -> Self:
+        """Choose units in which float32 keeps a frame's detail: the `earlier` ones, while they do."""
+        if _name(frame.dtype) not in _WIDE:
             return cls(frame.dtype)
-        low, high = finite_range(frame.detach().double(), dim=(1, 2, 3))
-        far = low.isfinite() & (low.abs() > FAR_FROM_ZERO * (high - low))
-        return cls(frame.dtype, low.where(far, 0))
+        xp, (low, high) = namespace(frame), finite_range(_doubles(detached(frame)), PIXELS)
+        offset = xp.where(xp.isfinite(low) & (abs(low) > FAR_FROM_ZERO * (high - low)), low, 0)
+        if earlier is not None:
+            lost = (high > low) & (abs(low - earlier.offset) > FAR_FROM_OFFSET * (high - low))
+            offset = xp.where(lost, offset, earlier.offset)
+        return cls(frame.dtype, offset)
 
-    def encode(self, frame: Tensor) -> Tensor:
-        if self.dtype == torch.uint8:
+    def encode(self, frame: Planes) -> Planes:
+        if _name(self.dtype) == "uint8":
             return frame
-        frame = frame.float() if self.offset is None else frame.double() - self.offset
-        if frame.is_cpu and not -LARGEST <= frame.amin() <= frame.amax() <= LARGEST:
-            huge = frame[(frame.abs() > LARGEST) & frame.isfinite()]
+        frame = floats(frame) if self.offset is None else _doubles(frame) - self.offset
+        if on_host(frame) and not -LARGEST <= frame.min() <= frame.max() <= LARGEST:
+            huge = frame[(abs(frame) > LARGEST) & namespace(frame).isfinite(frame)]
             if len(huge):
                 raise InputError(
                     f"a frame holds {huge[0].item():g}, beyond the limit of {LARGEST:g}; "
                     "mark no data with NaN, or rescale the frames"
                 )
-        return frame.float()
+        return floats(frame)
 
-    def decode(self, frame: Tensor) -> Tensor:
+    def decode(self, frame: Planes) -> Planes:
         """Return the caller's values. Integers are rounded, and nothing wraps or overflows."""
         if frame.dtype == self.dtype:
             return frame
         if self.offset is not None:
-            frame = frame.to(self.offset.device).double() + self.offset
-        if not self.dtype.is_floating_point:
+            frame = _doubles(frame.to(self.offset.device) if is_tensor(frame) else frame) + self.offset
+        if not is_float(self.dtype):
             frame = frame.round()
-        return frame.clamp(*dtype_range(self.dtype)).to(self.dtype)
+        return astype(clamp(frame, *dtype_range(self.dtype, namespace(frame))), self.dtype)
 
 
-def dtype_range(dtype: torch.dtype) -> tuple[float, float]:
-    """Return the least and the greatest float that `dtype` holds."""
-    if dtype == torch.bool:
+def is_float(dtype: Any) -> bool:
+    return "float" in _name(dtype)
+
+
+def dtype_range(dtype: Any, library: Any) -> tuple[float, float]:
+    """Return the least and the greatest float that a dtype of `numpy` or `torch` holds."""
+    if _name(dtype) == "bool":
         return 0.0, 1.0
-    info = torch.finfo(dtype) if dtype.is_floating_point else torch.iinfo(dtype)
+    info = library.finfo(dtype) if is_float(dtype) else library.iinfo(dtype)
     high = float(info.max)  # rounds up for 64-bit integers
     return float(info.min), high if high <= info.max else math.nextafter(high, 0)
 
 
-def finite_range(values: Tensor, dim: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+def finite_range(values: Planes, dim: tuple[int, ...]) -> tuple[Planes, Planes]:
     """Return the least and the greatest finite value along `dim`, or (inf, -inf) where there is none."""
-    finite = values.isfinite()
-    low = values.where(finite, math.inf).amin(dim, keepdim=True)
-    return low, values.where(finite, -math.inf).amax(dim, keepdim=True)
+    xp = namespace(values)
+    finite = xp.isfinite(values)
+    low = xp.amin(xp.where(finite, values, math.inf), dim, keepdims=True)
+    return low, xp.amax(xp.where(finite, values, -math.inf), dim, keepdims=True)
+
+
+def _name(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def _doubles(frame: Planes) -> Planes:
+    """Apple's MPS has no float64, so its frames come to the host for this."""
+    return astype(frame.cpu() if getattr(frame, "is_mps", False) else frame, namespace(frame).float64)

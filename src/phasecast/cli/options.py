@@ -8,6 +8,7 @@ import typer
 
 import phasecast
 from phasecast.errors import InputError
+from phasecast.process import limit_threads
 
 MAX_THREADS = 1024
 # NumPy, SciPy and OpenCV each bring a BLAS, which reads one of these as it loads.
@@ -82,10 +83,6 @@ def excerpt(whole: "phasecast.Clip", start: int, frames: int | None) -> "phaseca
 
 
 def use_threads(count: int | None) -> None:
-    """Set the threads of torch and OpenCV. Those of BLAS were set by `limit_blas`."""
+    """Set the threads that compute. Those of BLAS were set by `limit_blas`."""
     if count is not None:
-        import cv2
-        import torch
-
-        torch.set_num_threads(count)
-        cv2.setNumThreads(count)
+        limit_threads(count)

@@ -11,7 +11,7 @@ from phasecast.api.sequences import Frames, each_frame
 from phasecast.api.surprise import widened
 from phasecast.api.values import dtype_range, finite_range
 from phasecast.errors import InputError
-from phasecast.resampling import to_planes
+from phasecast.ops import to_planes
 
 ValueRange = tuple[float, float]
 
@@ -31,7 +31,7 @@ def checked_range(value_range: ValueRange) -> ValueRange:
 def range_of(frames: Frames, dtype: torch.dtype) -> ValueRange:
     """Return an image dtype's whole range; else [0, 1] if that holds the frames; else their extremes."""
     if dtype in _IMAGE_DTYPES:
-        return dtype_range(dtype)
+        return dtype_range(dtype, torch)
     if isinstance(frames, Iterator):
         raise InputError(f"a stream of {dtype} frames has no known range; give value_range=(low, high)")
     low, high = math.inf, -math.inf

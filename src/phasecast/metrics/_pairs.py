@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from phasecast.errors import InputError
-from phasecast.resampling import is_plain
+from phasecast.ops.pytorch import is_plain
 
 Frames: TypeAlias = Float[Tensor, "*batch channel height width"]
 Scores: TypeAlias = Float[Tensor, "*batch"]

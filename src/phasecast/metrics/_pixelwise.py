@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import torch
 
-from phasecast.clamping import clamp
 from phasecast.errors import InputError
 from phasecast.metrics._pairs import Frames, Scores, check_pair, mean_score
+from phasecast.ops.arrays import clamp
 
 
 def mse(prediction: Frames, truth: Frames) -> Scores:

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from phasecast.errors import InputError
 from phasecast.metrics._pairs import Frames, Scores, check_pair, mean_score
-from phasecast.resampling import filtered
+from phasecast.ops import filtered
 
 # Wang et al.'s C1 and C2 for a range of 1.
 LUMINANCE_FLOOR = 0.01**2

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from phasecast.errors import InputError
+from phasecast.io.checkpoints import SHIPPED_FOLDER
 from phasecast.models.catalogue import SHIPPED, UNTRAINED, build
 from phasecast.models.checkpoint import load_checkpoint, save_checkpoint
 from phasecast.models.persistence import Persistence
@@ -40,7 +41,7 @@ def load_model(model: str | PathLike[str]) -> Predictor:
         return Persistence()
     if model in UNTRAINED:
         raise InputError(f"{model} comes without weights; make some with `phasecast train --model {model}`")
-    path = Path(__file__).parent / "weights" / f"{model}.safetensors" if model in SHIPPED else Path(model)
+    path = SHIPPED_FOLDER / f"{model}.safetensors" if model in SHIPPED else Path(model)
     if not path.is_file():
         raise InputError(f"unknown model {str(model)!r}; use {', '.join(NAMES)} or the path of a checkpoint")
     return load_checkpoint(path).requires_grad_(False).eval()

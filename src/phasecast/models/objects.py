@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from phasecast.clamping import clamp
 from phasecast.dynamics.primitives import fit_line
 from phasecast.models import shared_model
 from phasecast.models.protocol import Frame, MotionField, Predictor, valid_everywhere
@@ -18,7 +17,8 @@ from phasecast.objects.film import Film, distance, grown
 from phasecast.objects.layer import Layer, Pose, Scene, composite, flatten, grid, tracks_of
 from phasecast.objects.levels import FAINT
 from phasecast.objects.scenes import find_scene, significant, sum_near
-from phasecast.resampling import to_bytes
+from phasecast.ops import to_bytes
+from phasecast.ops.arrays import clamp
 
 # A layer is drawn only if it is rigid and steady; the pyramid does better on anything else.
 _RIGID = 0.25  # the share of the change round it that it may leave unexplained

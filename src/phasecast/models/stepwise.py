@@ -12,8 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from phasecast.models.protocol import Clips, Frame, MotionField, Unrolled
-from phasecast.motion import inside
-from phasecast.resampling import to_bytes
+from phasecast.ops import inside, to_bytes
 
 FARTHEST = 200
 """Steps after which a forecast is held. Each is made from the one before, and little is left by then."""

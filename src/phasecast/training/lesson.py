@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from phasecast.models import Streaming
+from phasecast.ops.arrays import tree_map
 from phasecast.training.batches import Batch
 
 _FLOOR = 3.0  # squared levels of 255; errors far below it no longer count, so idle crops do not take over
@@ -41,7 +42,7 @@ def losses(
         near = 1 if rng.random() < 0.85 else 2
         far = rng.integers(2, 7) if rng.random() < 0.68 else rng.integers(7, 20)
         loss, error, state = lesson(state, batch, t, [near, min(int(far), len(batch.frames) - 1 - t)])
-        state = _detached(state)
+        state = tree_map(Tensor.detach, state)
         yield loss, error
 
 
@@ -68,11 +69,3 @@ def forecast_error(model: Streaming, state: Any, frames: Tensor, leads: Sequence
     patches = F.avg_pool2d(errors, len(weight) // 4) / weight.mean()
     whole = (patches.mean((1, 2, 3)) + _FLOOR).log().mean()
     return torch.lerp(whole, (patches + _FLOOR).log().mean(), _PATCH_SHARE)
-
-
-def _detached(state: Any) -> Any:
-    if isinstance(state, Tensor):
-        return state.detach()
-    if isinstance(state, tuple | list):
-        return getattr(type(state), "_make", type(state))(map(_detached, state))
-    return state

@@ -11,8 +11,9 @@ from torch import Tensor
 
 from phasecast.errors import InputError
 from phasecast.io.atomic import atomic_path
+from phasecast.io.checkpoints import checksum, read_tensors
 from phasecast.models import Trainable, save_checkpoint
-from phasecast.models.checkpoint import checksum, read_tensors, write_tensors
+from phasecast.models.checkpoint import write_tensors
 from phasecast.training.optimiser import Optimiser
 
 

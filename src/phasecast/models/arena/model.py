@@ -17,11 +17,11 @@ from phasecast.models.arena.logbook import Logbook, tracks_of
 from phasecast.models.protocol import Clips, Frame, MotionField, Predictor, Unrolled, valid_everywhere
 from phasecast.models.relational import Window
 from phasecast.models.relational.related import RelationalSettings
-from phasecast.models.settings import check_settings
 from phasecast.objects.cutouts import Collage, find_collage
 from phasecast.objects.expectation import Whereabouts, expected_frame
 from phasecast.objects.film import Film
-from phasecast.resampling import to_bytes
+from phasecast.ops import to_bytes
+from phasecast.settings import check_settings
 
 _LESSONS = 512  # moments of tracks in an update
 _PUNCTUAL = 0.05  # of a step; the network counts in frames, so a clip with more jitter is not for it

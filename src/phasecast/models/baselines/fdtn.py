@@ -11,8 +11,8 @@ from phasecast.layers import Conv, Head
 from phasecast.models.baselines.objectives import squared_and_absolute
 from phasecast.models.baselines.shapes import check_shape
 from phasecast.models.protocol import Clips
-from phasecast.models.settings import check_settings
 from phasecast.models.stepwise import Stepwise
+from phasecast.settings import check_settings
 
 _ONWARD = [8.0, 0.0, 0.0, 0.0]  # the logits to start from: lower learns to bounce sooner, and blurs at first
 

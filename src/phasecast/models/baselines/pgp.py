@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from phasecast import metrics
 from phasecast.models.baselines.objectives import SlowStarter, clamped, squared_and_absolute
 from phasecast.models.protocol import Clips
-from phasecast.models.settings import check_settings
+from phasecast.settings import check_settings
 
 _FAINT = 1e-2  # products of factors weaker than this fade out; lower amplifies the noise of empty patches
 _STRUCTURE = 0.05  # the weight of DSSIM, which clears a faint ripple from the ground; more fades the digit

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from phasecast.models.baselines.objectives import DARK, cross_entropy
 from phasecast.models.baselines.shapes import check_shape
 from phasecast.models.protocol import Clips
-from phasecast.models.settings import check_settings
 from phasecast.models.stepwise import Stepwise
+from phasecast.settings import check_settings
 
 _MOST_WEIGHTS = 250_000_000
 _BROAD = 5.0  # half waves across the frame, past which a pattern learns ever more slowly

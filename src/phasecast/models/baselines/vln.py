@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from phasecast.layers import Conv, Head
 from phasecast.models.baselines.objectives import DARK, SlowStarter, cross_entropy
 from phasecast.models.protocol import Clips
-from phasecast.models.settings import check_settings
+from phasecast.settings import check_settings
 
 _GAIN = 8.0  # on the last features, so that the logits span black to white within a few hundred steps
 

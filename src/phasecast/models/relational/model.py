@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from phasecast.clamping import clamp
 from phasecast.dynamics.relations import Relations
 from phasecast.models.protocol import Frame, MotionField, valid_everywhere
 from phasecast.models.relational.related import Related, Window
 from phasecast.objects.channels import Body, follow_channels
 from phasecast.objects.layer import overlap
 from phasecast.objects.levels import Range
-from phasecast.resampling import to_bytes
+from phasecast.ops import to_bytes
+from phasecast.ops.arrays import clamp
 from phasecast.spectral import phase_add
 
 _PIXELS_AT_ONCE = 1 << 20  # over the leads of one object that are drawn together

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from phasecast.dynamics.relations import PRECISION, Candidates, RelationalDynamics, features
 from phasecast.models.protocol import Clips, Frame, Unrolled
-from phasecast.models.settings import check_settings
+from phasecast.settings import check_settings
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from phasecast import metrics, spectral
 from phasecast.errors import InputError
 from phasecast.models.protocol import Clips, MotionField
-from phasecast.models.pyramid.views import standardised
 from phasecast.models.stepwise import Recent, Stepwise, unchanged
 from phasecast.models.thesis.cells import Cells, Difference, Frames, Spectra, WholeImage
 from phasecast.models.thesis.correlations import CorrelationRefiner
@@ -20,8 +19,7 @@ from phasecast.models.thesis.parting import merge, part
 from phasecast.models.thesis.residual import ResidualNetwork
 from phasecast.models.thesis.settings import ThesisSettings
 from phasecast.models.thesis.shifts import Field, Pair, ShiftRefiner
-from phasecast.motion import CELL, agreement
-from phasecast.resampling import enlarge, shrink
+from phasecast.ops import CELL, agreement, enlarge, shrink, standardised
 
 _EMPTY = 1e-2  # a cell whose spectrum stays below it holds less than a thousandth of white, and is skipped
 _SCHOOLING = {"correlations": (4, 3e-4), "residual": (2, 5e-4), "shifts": (4, 1e-3), "none": (4, 5e-2)}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from phasecast.models.settings import check_settings
+from phasecast.settings import check_settings
 
 _MOST_WEIGHTS = 50_000_000
 

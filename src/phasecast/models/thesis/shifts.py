@@ -16,11 +16,11 @@ from jaxtyping import Complex, Float
 from torch import Tensor, nn
 
 from phasecast import spectral
-from phasecast.clamping import clamp
-from phasecast.dynamics.splat import normalised, splat, weighted
-from phasecast.layers import Conv, Embed, Head, Vectors, combine, compress, describe
+from phasecast.layers import Conv, Embed, Head
 from phasecast.models.thesis.similarity import fit_similarity
-from phasecast.resampling import smooth
+from phasecast.ops import normalised, smooth, splat, weighted
+from phasecast.ops.arrays import Vectors, clamp
+from phasecast.ops.vectors import combine, compress, describe
 
 Spectra = Complex[Tensor, "batch rows columns fy fx"]
 

@@ -4,8 +4,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from phasecast.layers import Vectors
-from phasecast.resampling import positions
+from phasecast.ops import positions
+from phasecast.ops.arrays import Vectors
 
 _RIDGE = (1e-4, 1e-4, 1e-1, 1e-1)  # keeps a blank frame at rest, and a dot from turning
 _STEEPEST = 0.5  # turn or zoom in a step

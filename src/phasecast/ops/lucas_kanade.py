@@ -1,0 +1,62 @@
+"""Least squares on the gradients of two nearly aligned frames (Lucas and Kanade 1981).
+
+For a small shift, Parseval's theorem makes that a fit of one phase slope through all frequencies at once.
+"""
+
+from typing import Annotated, TypeAlias
+
+from phasecast.ops.arrays import Array, Planes, Vectors, concatenate
+from phasecast.ops.scaling import enlarge, pad, shrink, smooth
+from phasecast.ops.warping import inside, warp
+
+Equations: TypeAlias = Annotated[Array, "batch 5 rows columns"]
+"""Each cell's symmetric matrix, diagonal first, and its right side. Those of many cells and frames add up."""
+
+CELL = 4
+"""The hop between cells, in pixels. Their windows are twice as wide."""
+QUIET = 1e-4
+"""Energy that counts as noise, at unit variance. Lower finds fainter motion, and more that is not there."""
+_AGREEMENT_BLURS = 3  # of the cells' evidence; fewer keep edges sharper, and let chance matches pass
+
+
+def normal_equations(earlier: Planes, later: Planes, shift: Vectors) -> tuple[Equations, Planes]:
+    """Return each cell's equations for its whole shift, and its squared difference.
+
+    `earlier` has been moved by `shift` already.
+    """
+    dx, dy = _differences((earlier + later) * 0.25)
+    change = earlier - later
+    factors = ((dx, dx), (dy, dy), (dx, dy), (dx, change), (dy, change), (change, change))
+    xx, yy, xy, x, y, residual = (shrink(one * other, CELL) for one, other in factors)
+    u, v = shift[:, :1], shift[:, 1:]
+    return concatenate([xx, yy, xy, x + xx * u + xy * v, y + xy * u + yy * v]), residual
+
+
+def solve(equations: Equations, shift: Vectors) -> Vectors:
+    """Return the step from `shift` toward each cell's solution, which is short where texture is."""
+    xx, yy, xy, x, y = (equations[..., plane : plane + 1, :, :] for plane in range(5))
+    u, v = shift[..., :1, :, :], shift[..., 1:, :, :]
+    x, y, ridge = x - xx * u - xy * v, y - xy * u - yy * v, 0.005 * (xx + yy) + QUIET
+    xx, yy = xx + ridge, yy + ridge
+    return concatenate([yy * x - xy * y, xx * y - xy * x], -3) / (xx * yy - xy * xy)
+
+
+def agreement(earlier: Planes, later: Planes, shift: Vectors) -> Planes:
+    """Return the squared correlation of slopes round each shifted cell: 0 if unrelated or blank, 1 if equal.
+
+    Slopes, because any two smooth patches correlate in their values. The finest detail is left out, which
+    no interpolation moves faithfully, and so is what came from beyond the frame.
+    """
+    (a, b), (c, d) = _differences(warp(smooth(earlier), shift, CELL, cubic=True)), _differences(smooth(later))
+    within = inside(enlarge(shift, CELL, later.shape), 1, later.shape)
+    moments = shrink(concatenate([a * a + b * b, c * c + d * d, a * c + b * d]) * within, CELL)
+    for _ in range(_AGREEMENT_BLURS):
+        moments = smooth(moments)
+    before, after, shared = moments[:, :1], moments[:, 1:2], moments[:, 2:]
+    return (shared.clip(0) ** 2 / ((before + QUIET) * (after + QUIET))).clip(max=1)
+
+
+def _differences(plane: Planes) -> tuple[Planes, Planes]:
+    """Return the change across each pixel, from neighbour to neighbour: along x, and along y."""
+    padded = pad(plane, 1)
+    return padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2], padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]

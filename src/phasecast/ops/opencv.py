@@ -1,0 +1,169 @@
+"""The kernels for NumPy arrays, of float32 or uint8. `pytorch` defines what each one computes."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+MAX_SIDE = 32766  # cv2.remap addresses pixels with 16 bits
+_PACKED = 4  # channels; cv2.remap takes hardly longer for four than for one, and twice as long for three
+
+
+def pad(planes: np.ndarray, left: int, right: int, above: int, below: int) -> np.ndarray:
+    *batch, height, width = planes.shape
+    padded = np.empty((*batch, above + height + below, left + width + right), planes.dtype)
+    rows = padded[..., above : above + height, :]
+    rows[..., left : left + width] = planes
+    if left or right:
+        rows[..., :left], rows[..., left + width :] = planes[..., :1], planes[..., -1:]
+    padded[..., :above, :], padded[..., above + height :, :] = rows[..., :1, :], rows[..., -1:, :]
+    return padded
+
+
+def shrink(planes: np.ndarray, factor: int) -> np.ndarray:
+    """No block straddles two planes, so all the planes go through as one tall picture."""
+    *batch, _, width = planes.shape
+    tall = planes.reshape(-1, width)
+    while factor % 2 == 0:  # `INTER_AREA` has a quick kernel only for halving
+        tall, factor = cv2.resize(tall, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), factor // 2
+    if factor > 1:
+        rows = tall.reshape(-1, factor, tall.shape[1]).sum(1)
+        tall = sum((rows[:, offset::factor] for offset in range(1, factor)), rows[:, ::factor]) / factor**2
+    return tall.reshape(*batch, -1, tall.shape[1])
+
+
+def enlarge(planes: np.ndarray, factor: int) -> np.ndarray:
+    *batch, rows, columns = planes.shape
+    large = np.empty((*batch, rows * factor, columns * factor), planes.dtype)
+    for plane, out in zip(
+        planes.reshape(-1, rows, columns), large.reshape(-1, *large.shape[-2:]), strict=True
+    ):
+        cv2.resize(plane, out.shape[::-1], out)
+    return large
+
+
+def smooth(planes: np.ndarray) -> np.ndarray:
+    tall = _stacked(planes)
+    return _unstacked(cv2.GaussianBlur(tall, (3, 3), 0, borderType=cv2.BORDER_REPLICATE), planes)
+
+
+def dilate(planes: np.ndarray) -> np.ndarray:
+    return _unstacked(cv2.dilate(_stacked(planes), np.ones((3, 3), np.uint8)), planes)
+
+
+def filtered(planes: np.ndarray, down: Sequence[float], across: Sequence[float]) -> np.ndarray:
+    """Filter all planes as one tall picture, and drop the rows where the kernel straddles two."""
+    height, width = planes.shape[-2:]
+    tall = cv2.sepFilter2D(planes.reshape(-1, width), -1, np.array(across), np.array(down))
+    rows, columns = (
+        slice(len(taps) // 2, side - (len(taps) - 1) // 2) for taps, side in ((down, height), (across, width))
+    )
+    return tall.reshape(planes.shape)[..., rows, columns]
+
+
+def moments(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    found = [cv2.meanStdDev(clip.reshape(-1, planes.shape[-1])) for clip in planes]
+    mean, spread = np.array(found, np.float32).reshape(-1, 2, 1, 1, 1).swapaxes(0, 1)
+    return mean, spread
+
+
+def solve(matrices: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(matrices, right[..., None])[..., 0]
+
+
+def scatter_add(shares: np.ndarray, index: np.ndarray, size: int) -> np.ndarray:
+    sums = np.zeros((*shares.shape[:2], size), shares.dtype)
+    for clip, places, out in zip(shares, index.astype(np.intp), sums, strict=True):
+        for channel, row in zip(clip, out, strict=True):
+            np.add.at(row, places, channel)
+    return sums
+
+
+def packed(images: np.ndarray, zoom: int = 1) -> list[np.ndarray]:
+    """Return pictures `(batch, height, width, channel)` of one channel or of four."""
+    batch, channels, height, width = images.shape
+    groups = []
+    for first in range(0, channels, _PACKED):
+        group = images[:, first : first + _PACKED]
+        depth = 1 if group.shape[1] == 1 else _PACKED
+        groups.append(np.empty((batch, zoom * height, zoom * width, depth), images.dtype))
+        for planes, out in zip(group, groups[-1], strict=True):
+            if len(planes) == 3 and planes.strides[0] == planes.itemsize:
+                picture = cv2.cvtColor(planes.transpose(1, 2, 0), cv2.COLOR_RGB2RGBA)
+            else:
+                picture = cv2.merge([planes[index % len(planes)] for index in range(depth)])
+            cv2.resize(picture, (zoom * width, zoom * height), out, interpolation=cv2.INTER_CUBIC)
+    return groups
+
+
+def sample(
+    source: list[np.ndarray], channels: int, nodes: np.ndarray, cell: int, size: tuple[int, ...], cubic: bool
+) -> np.ndarray:
+    (batch, fields), (height, width) = nodes.shape[:2], size
+    method = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
+    planes = np.empty((batch, fields, sum(group.shape[3] for group in source), *size), source[0].dtype)
+    # The nodes overhang by a cell all round, which keeps the planes of one tall map apart.
+    maps = cv2.resize(nodes.reshape(-1, nodes.shape[-1]), None, fx=cell, fy=cell)
+    maps = maps.reshape(batch, fields, 2, -1, maps.shape[1])[..., cell : cell + height, cell : cell + width]
+    for clip in range(batch):
+        for (x, y), outs in zip(maps[clip], planes[clip], strict=True):
+            for number, group in enumerate(source):
+                out = outs[_PACKED * number : _PACKED * (number + 1)]
+                if len(out) == 1:
+                    cv2.remap(group[clip], x, y, method, out[0], cv2.BORDER_REPLICATE)
+                else:
+                    cv2.split(cv2.remap(group[clip], x, y, method, None, cv2.BORDER_REPLICATE), [*out])
+    return planes[:, :, :channels].astype(np.float32, copy=False)
+
+
+def to_planes(frame: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(_split(frame), np.float32)
+
+
+def sum_channels(frame: np.ndarray) -> np.ndarray:
+    planes = _split(frame)
+    total: np.ndarray = planes[:, :1].astype(
+        np.uint16 if planes.dtype == np.uint8 and frame.shape[1] < 258 else np.float32
+    )
+    for channel in range(1, frame.shape[1]):
+        total += planes[:, channel : channel + 1]
+    return total.astype(np.float32, copy=False)
+
+
+def to_bytes(planes: np.ndarray) -> np.ndarray:
+    batch, channels, height, width = planes.shape
+    tall = cv2.convertScaleAbs(planes.reshape(-1, width).clip(0, 255)).reshape(planes.shape)
+    if not 1 < channels <= _PACKED:
+        return tall
+    pictures = np.empty((batch, height, width, channels), np.uint8)
+    for clip, out in zip(tall, pictures, strict=True):
+        cv2.merge([*clip], out)
+    return pictures.transpose(0, 3, 1, 2)
+
+
+def accumulate(sums: np.ndarray, planes: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    for clip_sums, clip, (clip_weight,) in zip(sums, planes, weight, strict=True):
+        for out, plane in zip(clip_sums, clip, strict=True):
+            cv2.accumulateProduct(plane, clip_weight, out)
+    return sums
+
+
+def _split(frame: np.ndarray) -> np.ndarray:
+    """Take interleaved channels apart, which NumPy is slow at."""
+    if frame.strides[1] != frame.itemsize or not 1 < frame.shape[1] <= _PACKED:
+        return frame
+    planes = np.empty(frame.shape, frame.dtype)
+    for picture, out in zip(frame.transpose(0, 2, 3, 1), planes, strict=True):
+        cv2.split(picture, [*out])
+    return planes
+
+
+def _stacked(planes: np.ndarray) -> np.ndarray:
+    """Return all planes as one tall picture, each between copies of its first and its last row."""
+    alone = planes.size == planes.shape[-2] * planes.shape[-1]
+    return (planes if alone else pad(planes, 0, 0, 1, 1)).reshape(-1, planes.shape[-1])
+
+
+def _unstacked(tall: np.ndarray, like: np.ndarray) -> np.ndarray:
+    planes = tall.reshape(*like.shape[:-2], -1, like.shape[-1])
+    return planes if planes.size == like.size else planes[..., 1:-1, :]

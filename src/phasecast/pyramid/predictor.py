@@ -1,0 +1,187 @@
+"""The pyramid as a predictor. What branches (a blank frame, a search, a field) is decided here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, Self
+
+from phasecast.fields import Advection, Field, Nowcast, is_patchy, travel
+from phasecast.ops import CELL, agreement, enlarge, inside, sourced
+from phasecast.ops.arrays import (
+    PIXELS,
+    PerClip,
+    Planes,
+    Steps,
+    Vectors,
+    chosen,
+    detached,
+    floats,
+    is_tensor,
+    namespace,
+    possible,
+)
+from phasecast.ops.threads import side_by_side, started, thread_count
+from phasecast.pyramid.forecast import State, advance, step
+from phasecast.pyramid.networks import Weights
+from phasecast.pyramid.render import Newest, remembered, render, value_range, working_picture
+
+CONTEXT = 8
+"""Frames that have a say in a forecast, near enough."""
+_LONG_GAP = 2.5  # steps between two frames, from which a search does better than the expected motion
+_WORTH_THREADS = 40_000  # pixels of a frame; on fewer, handing work over takes longer than doing it
+
+
+class Stream(NamedTuple):
+    """All that the pyramid keeps from one frame to the next."""
+
+    frame: Planes
+    seen: Planes | None
+    """1 where the frame had data and 0 where it was filled, unless it is known to be whole."""
+    background: list[Planes]
+    state: State
+    advection: Advection | None = None
+    """Only a sequence that may be a field has one."""
+    unseen: PerClip | None = None
+    """The steps from the newest frame to the last of the blank ones after it, unless there are none."""
+    newest: Newest | None = None
+    """What rendering reads, if a spare core has prepared it."""
+    searched: tuple[Vectors, ...] = ()
+    """What each level found, if there was a search."""
+
+    @property
+    def cell(self) -> int:
+        """The distance between cells, in pixels of the frame."""
+        return CELL * self.state.picture.scale
+
+    def uniform(self) -> Self:
+        """Return the same in a form that does not depend on gaps, threads or a search."""
+        seen = namespace(self.frame).ones_like(floats(self.frame[:, :1])) if self.seen is None else self.seen
+        picture = self.state.picture._replace(whole=self.state.picture.whole_cells())
+        return self._replace(seen=seen, state=self.state._replace(picture=picture), newest=None, searched=())
+
+
+class Pyramid:
+    """Forecasts NumPy arrays or tensors, whichever its weights are, as a `models.Predictor` does.
+
+    Clips in a batch stay apart, and no step waits for a device.
+    """
+
+    context = CONTEXT
+
+    def __init__(self, weights: Weights, step: Callable[..., tuple[State, list[Vectors]]] = step) -> None:
+        self.weights, self._step = weights, step
+
+    def begin(self, frame: Planes, seen: Planes | None, scale: int) -> Stream:
+        state = State.first(working_picture(frame, seen, scale))
+        return Stream(frame, seen, remembered(None, frame, state, 1), state)
+
+    def observe(self, stream: Stream | None, frame: Planes, elapsed: float = 1.0) -> Stream:
+        return self._observe(stream, frame, None, elapsed)
+
+    def observe_with_gaps(self, stream: Stream | None, frame: Planes, gaps: Planes, elapsed: float) -> Stream:
+        return self._observe(stream, frame, floats(~gaps), elapsed)
+
+    def predict(self, stream: Stream, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Planes]:
+        def nowcast(advection: Advection) -> Iterator[Planes]:
+            drawn = Nowcast(_field(stream), advection.velocity, stream.cell, advection.evolution)
+            return side_by_side(partial(drawn.frame, sharp=sharp), leads, _threads(stream.frame))
+
+        return _by_kind(stream.advection, self._rendered(stream, leads, sharp), nowcast)
+
+    def valid(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
+        trajectory, scale = stream.state.trajectory, stream.state.picture.scale
+        for shift in _by_kind(
+            stream.advection,
+            (trajectory.landed(trajectory.travel(lead)) * scale for lead in leads),
+            lambda advection: (travel(advection.velocity, lead, stream.cell) for lead in leads),
+        ):
+            if stream.seen is None:
+                yield inside(enlarge(shift, stream.cell, stream.frame.shape), 1, stream.frame.shape) >= 0.5
+            else:
+                yield sourced(shift, stream.cell, stream.seen) >= 0.5
+
+    def motion(self, stream: Stream) -> tuple[Planes, Planes]:
+        state, size = stream.state, stream.frame.shape
+        shift = state.history.velocities[:, 0] * state.picture.scale
+        if stream.advection is not None:
+            shift = chosen(stream.advection.holds, stream.advection.velocity, shift)
+        confidence = agreement(state.pair[:, :1], state.pair[:, 1:], state.shift)
+        return enlarge(shift, stream.cell, size), enlarge(confidence, stream.cell, size).clip(0, 1)
+
+    def _observe(self, stream: Stream | None, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:
+        if stream is None:
+            return _as_first(self.begin(frame, seen, self.weights.settings.scale(frame.shape)))
+        steps, scale = (
+            elapsed if stream.unseen is None else stream.unseen + elapsed,
+            stream.state.picture.scale,
+        )
+        threads = _threads(frame)
+        newest = started(Newest.of, frame, scale) if threads > 1 else None
+        lost = stream.state.cuts.afresh | (steps >= _LONG_GAP)
+        state, searched = self._step(
+            self.weights, stream.state, working_picture(frame, seen, scale), steps, lost
+        )
+        background = remembered(stream.background, frame, state, threads)
+        new = Stream(
+            frame, seen, background, state, newest=newest.result() if newest else None, searched=(*searched,)
+        )
+        if stream.advection is not None:
+            new = new._replace(advection=_followed(stream, stream.advection, new, steps))
+        # A clip starts at its first frame with data. After that a blank frame only lets time pass.
+        if stream.seen is not None and possible(waiting := _is_blank(stream.seen)):
+            first = self.begin(frame, seen, scale)
+            new = chosen(
+                waiting, (first if new.advection is None else _as_first(first)).uniform(), new.uniform()
+            )
+        if seen is not None and possible(blank := _is_blank(seen)):
+            new = chosen(blank, stream.uniform(), new.uniform())._replace(unseen=floats(blank) * steps)
+        return new
+
+    def _rendered(self, stream: Stream, leads: Sequence[float], sharp: bool) -> Iterator[Planes]:
+        frame, threads = stream.frame, _threads(stream.frame)
+        newest = stream.newest or Newest.of(frame, stream.state.picture.scale)
+        limits = None if frame.dtype == namespace(frame).uint8 else value_range([frame, *stream.background])
+        for_leads, for_strips = (threads, 1) if len(leads) > 1 else (1, threads)
+        draw = partial(
+            render, newest, stream.background, stream.state, sharp=sharp, limits=limits, threads=for_strips
+        )
+        yield from side_by_side(draw, advance(self.weights, stream.state, leads), for_leads)
+
+
+def _threads(frame: Planes) -> int:
+    """PyTorch has threads of its own, and records gradients on the caller's alone."""
+    return 1 if is_tensor(frame) or frame[:, 0].size < _WORTH_THREADS else thread_count()
+
+
+def _as_first(stream: Stream) -> Stream:
+    # Bytes and colours are pictures, coded for the eye. A measured field is one plane of numbers.
+    field = stream.frame.shape[1] == 1 and stream.frame.dtype != namespace(stream.frame).uint8
+    return stream._replace(advection=Advection.empty(stream.state.background.share)) if field else stream
+
+
+def _followed(old: Stream, advection: Advection, new: Stream, elapsed: Steps) -> Advection:
+    """Return what is known of a field's advection after the frame that led from one stream to the next."""
+    patchy, state = is_patchy(new.frame, new.seen), new.state
+    if not possible(patchy):
+        return Advection.empty(state.background.share)
+    kept = chosen(state.cuts.afresh, None, advection)
+    extended = kept.extended(_field(old), _field(new), detached(state.shift), state.picture.scale, elapsed)
+    return chosen(~patchy, None, chosen(state.cuts.repeated, advection, extended))
+
+
+def _by_kind(
+    advection: Advection | None, by_cell: Iterator[Planes], as_field: Callable[[Advection], Iterator[Planes]]
+) -> Iterator[Planes]:
+    """Give advected fields one result and other clips another, computing only what is needed."""
+    if advection is None or not possible(holds := advection.holds):
+        return by_cell
+    if not possible(~holds):
+        return as_field(advection)
+    return (chosen(holds, *both) for both in zip(as_field(advection), by_cell, strict=True))
+
+
+def _field(stream: Stream) -> Field:
+    return Field.of(stream.frame, stream.seen)
+
+
+def _is_blank(seen: Planes) -> PerClip:
+    return namespace(seen).amax(seen, PIXELS, keepdims=True) == 0

@@ -1,0 +1,104 @@
+"""Candidate shifts for each cell, and the block matching that picks among them.
+
+Both look at a pair of frames at half the size of the cells' own level, where a cell is 2 x 2 pixels.
+"""
+
+import numpy as np
+
+from phasecast.ops import CELL, pad, shrink, smooth, warps
+from phasecast.ops.arrays import (
+    Array,
+    Planes,
+    Vectors,
+    concatenate,
+    constant,
+    floats,
+    namespace,
+    repeat,
+    stack,
+)
+from phasecast.ops.vectors import Choices, squared_length
+
+WINDOW = 16
+"""The side of a correlation window, in cells. It finds shifts of up to about a third of that."""
+_HOP = WINDOW // 2
+_LAGS = 2 * WINDOW  # places along each axis at which a correlation is read: every half cell
+_HALF_CELL = CELL // 2
+_WHITENING_FLOOR = 0.03  # lower sharpens the peaks of faint texture, and raises those of noise
+_REACH = 2  # cells to the neighbours that lend their shifts; far enough to clear a smeared motion edge
+_RELATIVE_TOLL, _ABSOLUTE_TOLL = 0.08, 0.001  # on leaving the prior; higher is smoother, and blinder
+
+
+def correlation_peaks(half: Planes, cells: tuple[int, ...]) -> Choices:
+    """Return the two highest peaks of the phase correlation in the wide window round each cell.
+
+    Only the sine of each phase difference is kept. What stands still has none, so it leaves no peak to hide
+    that of a small object. The spectra are taken at a quarter of the level's size, as matrix products, which
+    beat an FFT on windows so small.
+    """
+    xp, padded = namespace(half), pad(shrink(half, 2), _HOP // 2, _HOP)
+    batch, rows, columns = len(half), padded.shape[2] // _HOP - 1, padded.shape[3] // _HOP - 1
+    blocks = padded.reshape(batch, 2, rows + 1, _HOP, columns + 1, _HOP).swapaxes(3, 4)
+    blocks = concatenate([blocks[:, :, :, :-1], blocks[:, :, :, 1:]], -1)
+    windows = concatenate([blocks[:, :, :-1], blocks[:, :, 1:]], -2).reshape(batch, 2, -1, WINDOW, WINDOW)
+    down, real, imaginary, back_across, back_down = (constant(_transforms, half, part) for part in range(5))
+    halfway = down @ (windows - windows.sum((3, 4), keepdims=True) / WINDOW**2)
+    halfway = halfway.reshape(*windows.shape[:3], -1, 2 * WINDOW)
+    re, im = halfway @ real, halfway @ imaginary
+    energy = re * re + im * im
+    cross = im[:, 1] * re[:, 0] - re[:, 1] * im[:, 0]
+    sine = cross / (xp.sqrt(energy[:, 0] * energy[:, 1]) + _WHITENING_FLOOR)
+    correlation = back_down @ (sine @ back_across).reshape(batch, rows * columns, -1, _LAGS)
+    correlation = correlation.reshape(batch, rows, columns, -1)
+    first, beside = correlation.argmax(-1), constant(_beside, half)
+    near = beside[first // _LAGS][..., None] * beside[first % _LAGS][..., None, :]
+    second = (correlation - near.reshape(correlation.shape)).argmax(-1)
+    peaks = constant(_lags, half)[stack([first, second])].swapaxes(2, 4).swapaxes(3, 4)
+    return repeat(peaks, _HOP)[..., : cells[-2], : cells[-1]]
+
+
+def neighbours(shift: Vectors) -> Choices:
+    """Return the shifts of the cells to the left, to the right, above and below."""
+    padded = pad(shift, _REACH)
+    before, level, after = slice(-2 * _REACH), slice(_REACH, -_REACH), slice(2 * _REACH, None)
+    views = ((level, before), (level, after), (before, level), (after, level))
+    return stack([padded[..., rows, columns] for rows, columns in views])
+
+
+def best_match(half: Planes, candidates: Choices) -> Vectors:
+    """Give each cell the candidate that carries one frame onto the other best. The first wins a near tie."""
+    xp = namespace(half)
+    cost = smooth(shrink(abs(warps(half[:, :1], candidates * 0.5, _HALF_CELL) - half[:, 1:]), _HALF_CELL))
+    toll = xp.log(squared_length(candidates - candidates[:, :1])[:, :, 0] + 1).clip(0, 3)
+    cost = cost + toll * (cost * _RELATIVE_TOLL + _ABSOLUTE_TOLL)
+    wins: Array = floats(cost <= xp.amin(cost, 1, keepdims=True))[:, :, None]
+    return (candidates * wins).sum(1) / wins.sum(1)
+
+
+def _transforms(part: int) -> np.ndarray:
+    """Return the windowed transform down the rows and across them, and its inverse for pure sines."""
+
+    def waves(least: int, points: int) -> np.ndarray:
+        return np.exp(2j * np.pi * np.outer(np.arange(least, _HOP), np.arange(points) / points))
+
+    taper = np.sqrt(np.hanning(WINDOW + 2)[1:-1])
+    y, x, back_y, back_x = waves(0, WINDOW), waves(1 - _HOP, WINDOW), waves(0, _LAGS), waves(1 - _HOP, _LAGS)
+    across = np.concatenate([x * taper, 1j * x * taper], 1).conj().T
+    back_y = back_y * np.where(np.arange(_HOP), -2, -1)[:, None] / WINDOW**2
+    return (
+        np.stack([y.real * taper, y.imag * taper], 1).reshape(-1, WINDOW),
+        across.real,
+        across.imag,
+        np.concatenate([back_x.imag, back_x.real], 1),
+        np.stack([back_y.real, back_y.imag], 1).reshape(-1, _LAGS).T,
+    )[part]
+
+
+def _beside() -> np.ndarray:
+    """Return, for each lag, a mark on it and on its neighbours that is higher than any correlation."""
+    return 2 * ((np.arange(_LAGS) + 1 - np.arange(_LAGS)[:, None]) % _LAGS < 3)
+
+
+def _lags() -> np.ndarray:
+    """Return the shift, in the level's own pixels, that each place of a correlation stands for."""
+    return 2 * ((np.indices((_LAGS, _LAGS))[::-1].reshape(2, -1).T + WINDOW) % _LAGS - WINDOW)

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from phasecast.errors import InputError
-from phasecast.io.animation import ENCODINGS
 from phasecast.io.atomic import atomic_path
 from phasecast.io.clip import Clip
 from phasecast.io.destinations import check_file, check_folder, inputs_of, names_folder
 from phasecast.io.hdr import tone_map
 from phasecast.io.images import write_png
 from phasecast.io.pixels import in_eight_bits
+from phasecast.io.suffixes import ANIMATIONS
 from phasecast.io.video.writer import MUXERS
 from phasecast.io.writing import DEFAULT_RATE, write
 
 STILL = ".png"
-SUFFIXES = (*MUXERS, ".gif", *ENCODINGS, STILL)
+SUFFIXES = (*MUXERS, ".gif", *ANIMATIONS, STILL)
 _WATCHABLE = (1, 120)  # frames a second; a time-lapse or a high-speed camera lies outside
 
 

@@ -7,13 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from phasecast.errors import InputError
-from phasecast.io import images
 from phasecast.io.atomic import atomic_path, copy_permissions
 from phasecast.io.grids import reader as grids
 from phasecast.io.listing import list_folder
-from phasecast.io.tiff import reader as tiff
+from phasecast.io.suffixes import IMAGES, TIFFS, UNREAD_IMAGES
 
-FRAME_SUFFIXES = (*images.SUFFIXES, *images.UNREAD_SUFFIXES, *tiff.SUFFIXES, *grids.SUFFIXES)
+FRAME_SUFFIXES = (*IMAGES, *UNREAD_IMAGES, *TIFFS, *grids.SUFFIXES)
 NUMBERED = re.compile(r"\d{6,}")
 
 

@@ -17,11 +17,9 @@ from phasecast.io.limits import MAX_PIXELS, check_frame_size, too_large
 from phasecast.io.listing import shared_trait
 from phasecast.io.orientation import Orientation
 from phasecast.io.pixels import as_picture, as_video_frame, over_black
+from phasecast.io.suffixes import UNREAD_IMAGES
 
 STILL_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF")
-SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".bmp", ".webp", ".gif")
-# Images all the same: to pass over them would silently drop frames.
-UNREAD_SUFFIXES = (".heic", ".avif", ".exr", ".pgm", ".ppm", ".jp2")
 
 
 class _Layout(NamedTuple):
@@ -81,7 +79,7 @@ def flatten(image: Image.Image, *, grey: bool = False) -> np.ndarray:
 
 
 def _layout(file: Path) -> _Layout:
-    if file.suffix.lower() in UNREAD_SUFFIXES:
+    if file.suffix.lower() in UNREAD_IMAGES:
         raise InputError(f"{file} is in a format that is not supported; convert it to PNG")
     with open_image(file) as image:
         if is_animated(image):

@@ -8,16 +8,14 @@ from pathlib import Path
 
 from phasecast.errors import InputError
 from phasecast.io import foreign
-from phasecast.io.animation import read_animation
 from phasecast.io.choice import Choice
 from phasecast.io.clip import Clip, Source
 from phasecast.io.folders import FRAME_SUFFIXES
 from phasecast.io.grids.reader import read_netcdf
-from phasecast.io.images import UNREAD_SUFFIXES, read_images
 from phasecast.io.listing import check_one_series, expanded, in_numeric_order, list_folder, shared_trait
 from phasecast.io.names import Name, as_paths
 from phasecast.io.npy import read_npy, read_npz
-from phasecast.io.tiff.reader import read_tiff
+from phasecast.io.suffixes import UNREAD_IMAGES
 from phasecast.io.video.reader import read_video
 
 VIDEO, IMAGE, TIFF, NETCDF, NPY, NPZ, HEIF = (
@@ -88,7 +86,7 @@ def kind_of(file: Path, *, alone: bool) -> str:
     # A JPEG starts as a Motion JPEG stream does, so only its name or its company tells them apart.
     return (
         IMAGE
-        if file.suffix.lower() in ((".jpg", ".jpeg", *UNREAD_SUFFIXES) if alone else FRAME_SUFFIXES)
+        if file.suffix.lower() in ((".jpg", ".jpeg", *UNREAD_IMAGES) if alone else FRAME_SUFFIXES)
         else VIDEO
     )
 
@@ -99,9 +97,16 @@ def _open(kind: str, path: Path, files: list[Path], choice: Choice) -> Source:
             raise InputError(f"{option}= (--{option}) is for {', '.join(kinds)}, not {kind}; leave it out")
     if kind == HEIF:
         raise InputError(f"{files[0]} is a {kind} image, which is not supported; convert it to PNG")
-    if kind in (TIFF, NETCDF):
-        return (read_tiff if kind == TIFF else read_netcdf)(path, files, choice)
+    if kind == NETCDF:
+        return read_netcdf(path, files, choice)
+    if kind == TIFF:
+        from phasecast.io.tiff.reader import read_tiff
+
+        return read_tiff(path, files, choice)
     if kind == IMAGE:
+        from phasecast.io.animation import read_animation
+        from phasecast.io.images import read_images
+
         check_one_series(files)
         return read_images(path, files) if len(files) > 1 else read_animation(files[0])
     if len(files) > 1:

@@ -10,26 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phasecast.errors import InputError
-from phasecast.io.animation import ENCODINGS, write_animation
 from phasecast.io.atomic import atomic_path
 from phasecast.io.clip import Clip
 from phasecast.io.destinations import check_file, check_folder, check_not_input, inputs_of, names_folder
 from phasecast.io.folders import atomic_frames, frame_name
-from phasecast.io.gif import write_gif
 from phasecast.io.grids.dimensions import is_dataset, is_labelled
 from phasecast.io.grids.labels import frame_values, split_frames
 from phasecast.io.grids.reader import check_name, require_libraries
 from phasecast.io.grids.writer import Timeline, check_leads, timeline_of, write_labelled, write_netcdf
 from phasecast.io.hdr import tone_map
-from phasecast.io.images import write_png
 from phasecast.io.names import as_path
 from phasecast.io.npy import write_npy, write_npz
 from phasecast.io.pixels import as_picture
-from phasecast.io.tiff.reader import SUFFIXES as TIFF_SUFFIXES
-from phasecast.io.tiff.writer import write_tiff
+from phasecast.io.suffixes import ANIMATIONS, TIFFS
 from phasecast.io.video.writer import MUXERS, write_video
 
-SUFFIXES = (*MUXERS, ".gif", *ENCODINGS, *TIFF_SUFFIXES, ".nc", ".npy", ".npz")
+SUFFIXES = (*MUXERS, ".gif", *ANIMATIONS, *TIFFS, ".nc", ".npy", ".npz")
 DEFAULT_RATE = Fraction(10)  # slow enough to follow a short forecast that has no timing of its own
 
 
@@ -122,19 +118,27 @@ def _write_file(
     suffix, played = path.suffix.lower(), output_rate(rate, like)
     if suffix in (".npy", ".npz"):
         (write_npy if suffix == ".npy" else write_npz)(draft, frames)
-    elif suffix in TIFF_SUFFIXES:
+    elif suffix in TIFFS:
+        from phasecast.io.tiff.writer import write_tiff
+
         timed = rate is not None or (like is not None and like.rate is not None)
         ome, calibration = path.stem.lower().endswith(".ome"), None if like is None else like.calibration
         write_tiff(draft, frames, ome=ome, rate=played if timed else None, like=calibration)
     elif suffix in MUXERS:
         write_video(draft, frames, muxer=MUXERS[suffix], rate=played, like=like)
     elif suffix == ".gif":
+        from phasecast.io.gif import write_gif
+
         write_gif(draft, _untagged(frames, like), rate=played)
     else:
+        from phasecast.io.animation import write_animation
+
         write_animation(draft, _untagged(frames, like), suffix=suffix, rate=played)
 
 
 def _write_folder(folder: Path, frames: Iterator[np.ndarray], like: Clip | None, timeline: Timeline) -> None:
+    from phasecast.io.images import write_png
+
     suffix, grid = _frame_suffix(like), None if like is None else like.grid
     with atomic_frames(folder, suffix) as draft:
         for index, frame in enumerate(_untagged(frames, like)):

@@ -28,7 +28,6 @@ from phasecast.io.tiff.density import Density
 from phasecast.io.tiff.series import UNDESCRIBED, as_written, files_of, page_numbers, series_of, with_tags
 from phasecast.io.timing import stated_timing
 
-SUFFIXES = (".tif", ".tiff")
 NO_DATA_TAG = 42113  # GDAL's
 # tifffile takes a tag's value as it comes, so a damaged one can raise nearly anything.
 DAMAGE = (

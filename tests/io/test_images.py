@@ -108,6 +108,18 @@ def test_a_header_that_claims_a_huge_image_is_refused(tmp_path, side):
         ["frame_1_exposure30", "frame_2_exposure20", "frame_3_exposure30"],
         ["part1_frame1", "part1_frame2", "part2_frame3", "part2_frame4"],
         ["a", "b", "c"],
+        ["30-12-2023", "31-12-2023", "01-01-2024", "01-02-2024"],
+        ["12-31-2023", "1-1-2024", "1-2-2024"],
+        ["cam1_31012024_2300", "cam1_01022024_0000", "cam1_01022024_0100"],
+        ["05.02.2024", "06.02.2024", "07.02.2024"],
+        ["31Dec2023", "01Jan2024", "01Feb2024"],
+        ["January 31, 2024", "February 1, 2024"],
+        ["2024-Jan-31", "2024-Feb-01"],
+        ["sst_dec_2023", "sst_jan_2024", "sst_feb_2024"],
+        ["2024-06-01 at 11.59.00 AM", "2024-06-01 at 12.00.00 PM", "2024-06-01 at 1.00.00 PM"],
+        ["A1_00d22h00m", "A1_00d23h00m", "A1_01d00h00m"],
+        ["A1_2024y01m31d_22h00m", "A1_2024y01m31d_23h00m", "A1_2024y02m01d_00h00m"],
+        ["2024-01-31_cam1_22-00", "2024-01-31_cam1_23-00", "2024-02-01_cam1_00-00"],
     ],
     ids=" ".join,
 )
@@ -150,6 +162,9 @@ def test_a_second_counter_is_not_shuffled_into_time(tmp_path, name):
         ["A01_t0", "A01_t1", "B01_t0"],
         ["P1_T0", "P1_T1", "P2_T1", "P2_T2"],
         ["1_cam1", "2_cam2", "3_cam1", "4_cam2"],
+        ["31-01-2024_P1", "31-01-2024_P2", "01-02-2024_P1"],
+        ["cam1_jan_2024", "cam1_feb_2024", "cam2_jan_2024"],
+        ["2024-01-31_cam1_22-00", "2024-01-31_cam1_23-00", "2024-01-31_cam2_22-00"],
     ],
     ids=" ".join,
 )
@@ -157,6 +172,23 @@ def test_series_are_told_apart_by_words_or_by_taking_turns(tmp_path, names):
     for name in names:
         Image.new("L", (6, 4)).save(tmp_path / f"{name}.png")
     with pytest.raises(InputError, match="count more than time"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names", [["2024/01/31/1200", "2024/02/01/1200"], ["01-02-2024/31-01-2024", "01-02-2024/01-02-2024"]]
+)
+def test_dates_in_the_names_of_folders(tmp_path, names):
+    for number, name in enumerate(names):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (6, 4), number).save(tmp_path / f"{name}.png")
+    assert read(tmp_path / "**/*.png").frames[:, 0, 0].tolist() == [0, 1]
+
+
+def test_dates_that_could_be_in_either_order_are_refused(tmp_path):
+    for name in ("01-02-2024", "02-01-2024"):
+        Image.new("L", (6, 4)).save(tmp_path / f"{name}.png")
+    with pytest.raises(InputError, match="day or the month first"):
         read(tmp_path)
 
 

@@ -17,6 +17,8 @@ DATES = (
     rf"(?:{YEAR}[-_./]?|\d\d){MONTH_AND_DAY}{HOUR}?",
     rf"{YEAR}[-_./]?\d{{2,3}}",  # a month, or a day of the year
     r"\d\d-\d\d-\d\d",
+    rf"{YEAR}(?:y\d\dm\d\dd|m\d\dd\d\d)",
+    r"\d+d(?=\d\dh)",  # days since the start, as in 02d23h30m
 )
 FRACTION = r"(?:\.\d+|[-_]\d{3,})"
 TIMES = (
@@ -26,15 +28,18 @@ TIMES = (
 )
 # One number to whoever reads the name, though its parts start again as a second counter would.
 STAMP = (
-    rf"(?:{'|'.join(DATES)})(?:(?:[-_. t/]+| at )(?:{'|'.join(TIMES)}))?"
+    rf"(?:{'|'.join(DATES)})(?:(?:[-_. th/]+| at |(?<=d))(?:{'|'.join(TIMES)}))?"
     rf"|(?:\d{{10}}|(?:{YEAR}{MONTH_AND_DAY})?{HOUR}{SIXTY}{SIXTY})[-_]\d{{3,}}"
 )
 NUMBER = re.compile(rf"((?:{STAMP})(?!\d)|\d+\.\d+(?!\.?\d)|\d+)")
+LABEL = re.compile(rf"(?<=\d)[-_][a-z][a-z\d]*(?=[-_]{HOUR}[-_.:]?{SIXTY})")  # between a date and its time
 CLOCK = re.compile(rf"(?<!\d)(\d\d?)[-_.:hm]({SIXTY})(?:[-_.:m]({SIXTY}))?(?!\d)")
 
 
 def second_series(names: list[str]) -> int | None:
     """Return the index of one among sorted, lower-case `names` that starts another series, if any does."""
+    if len({tuple(LABEL.findall(name)) for name in names}) == 1:
+        names = [LABEL.sub("", name) for name in names]
     index = _restart([_fields(name) for name in names])
     return index if index and not _is_clock(names) else None
 

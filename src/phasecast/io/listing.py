@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from phasecast.errors import InputError
 from phasecast.io.counters import second_series
+from phasecast.io.datestamps import readings
 
 Trait = TypeVar("Trait")
 
@@ -39,23 +40,19 @@ def _matches(pattern: Path) -> list[Path]:
 def in_numeric_order(files: Iterable[Path]) -> list[Path]:
     """Sort `2.png` before `10.png`, and `0.25.png` before `0.5.png` unless there is a `0.10.png`."""
     files = list(files)
-    # A fraction that is printed in as few digits as it needs never ends in a zero; a counter does.
-    counted = any(re.search(r"\.\d+0(?!\d)", file.stem) for file in files)
-    numbers = WHOLE if counted else DECIMAL
-    return sorted(
-        files,
-        key=lambda file: (
-            [_by_value(part, numbers) for part in file.parent.parts],
-            _by_value(file.stem, numbers),
-            file,
-        ),
-    )
+    return _ordered(files, readings(_names(files))[0])
 
 
 def check_one_series(files: Sequence[Path]) -> None:
     """Refuse sorted names that count channels, planes or positions too, which would be shuffled into time."""
     files = list(dict.fromkeys(files))
-    if index := second_series([file.with_suffix("").as_posix().casefold() for file in files]):
+    names, *others = readings(_names(files))
+    if any(_ordered(files, other) != files for other in others):
+        raise InputError(
+            f"the dates from {files[0]} on could have the day or the month first, which changes their order; "
+            "rename the files with the year first, as in 2024-06-01"
+        )
+    if index := second_series(names):
         before, after = files[index - 1 : index + 1]
         raise InputError(
             f"{before} is followed by {after.name if after.parent == before.parent else after}, so the names "
@@ -80,5 +77,20 @@ def _visible(files: Iterable[Path]) -> list[Path]:
     return in_numeric_order(file for file in files if not file.name.startswith(".") and not file.is_dir())
 
 
+def _names(files: list[Path]) -> list[str]:
+    return [(file.parent / file.stem).as_posix().casefold() for file in files]
+
+
+def _ordered(files: list[Path], names: list[str]) -> list[Path]:
+    paths = [name.split("/") for name in names]
+    # A fraction that is printed in as few digits as it needs never ends in a zero; a counter does.
+    numbers = WHOLE if any(re.search(r"\.\d+0(?!\d)", parts[-1]) for parts in paths) else DECIMAL
+    keys = (
+        ([_by_value(folder, numbers) for folder in folders], _by_value(stem, numbers))
+        for *folders, stem in paths
+    )
+    return [file for _, file in sorted(zip(keys, files, strict=True))]
+
+
 def _by_value(name: str, numbers: re.Pattern[str]) -> list[str | Decimal]:
-    return [Decimal(part) if index % 2 else part for index, part in enumerate(numbers.split(name.casefold()))]
+    return [Decimal(part) if index % 2 else part for index, part in enumerate(numbers.split(name))]

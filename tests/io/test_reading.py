@@ -110,6 +110,9 @@ def test_torch_and_xarray_are_not_imported():
         ("a.CINE", b"CI", "CINE"),
         ("a.spe", bytes(4100), "SPE"),
         ("a.zarr.zip", b"PK\x03\x04", "Zarr"),
+        ("a.vsi", b"II*\0", "VSI"),
+        ("a.exr", b"v/1\x01", "OpenEXR"),
+        ("a.pgm", b"P5 4 4 255 ", "Netpbm"),
         ("a.vendor", b"header" * 20, "a format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -129,11 +132,16 @@ def test_another_format_is_not_taken_for_the_stream_in_it(
 
 
 @pytest.mark.parametrize(
-    ("member", "called"), [("zarr.json", "Zarr"), (".zarray", "Zarr"), ("1.dcm", "DICOM")]
+    ("member", "called"), [("zarr.json", "Zarr"), (".zarray", "Zarr"), ("1.dcm", "DICOM"), ("IM1", "DICOM")]
 )
 def test_a_folder_in_another_format_is_named(tmp_path, member, called):
-    (tmp_path / member).write_text("{}")
+    (tmp_path / member).write_bytes(bytes(128) + b"DICM" if member == "IM1" else b"{}")
     assert f"is {called}, a format that is not read" in refusal(tmp_path)
+
+
+def test_a_tiff_is_read_under_another_formats_extension(tmp_path, panning):
+    write(tmp_path / "a.tif", panning(3))
+    np.testing.assert_array_equal(read((tmp_path / "a.tif").rename(tmp_path / "a.seq")), panning(3))
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,13 @@ FORMATS: dict[str, tuple[tuple[str, ...], bytes | None]] = {
     "NIfTI": ((".nii", ".nii.gz"), None),
     "MATLAB": ((".mat",), rb"MATLAB \d"),
     "GRIB": ((".grib", ".grib2", ".grb", ".grb2"), rb"GRIB"),
+    "OpenEXR": ((".exr",), rb"v/1\x01"),
+    "JPEG 2000": ((".jp2",), rb"\0\0\0\x0cjP  "),
+    "Netpbm": ((".pgm", ".ppm"), None),
     "Zarr": ((".zarr", ".zarr.zip", ".zarray", ".zgroup", "zarr.json"), None),
 }
+# These are TIFF, HDF5 or ZIP inside, of which a reader would take a thumbnail or nothing.
+WRAPPED = (".vsi", ".ims", ".mat", ".zarr.zip")
 
 
 def not_read(path: Path, name: str | None = None) -> InputError:

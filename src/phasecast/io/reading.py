@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from phasecast.errors import InputError
@@ -35,6 +35,7 @@ SIGNATURES = {
     rb"CDF[\x01\x02\x05]|\x89HDF": NETCDF,
     rb"....ftyp(heic|heix|mif1|avif)": HEIF,
 }
+LOOKED_AT = 10  # files of a folder with no images, to name their format; DICOM's often have no extension
 TAKEN_BY = {"variable": (NETCDF, NPZ, TIFF), "axes": (NPY, NPZ, TIFF)}
 
 
@@ -70,7 +71,9 @@ def _files_of(path: Path) -> list[Path]:
     if path.is_dir():
         if files := list_folder(path, FRAME_SUFFIXES):
             return files
-        if name := next(filter(None, map(foreign.by_name, chain([path], path.iterdir()))), None):
+        heads = map(_head, islice(filter(Path.is_file, path.iterdir()), LOOKED_AT))
+        names = chain(map(foreign.by_name, chain([path], path.iterdir())), map(foreign.by_content, heads))
+        if name := next(filter(None, names), None):
             raise foreign.not_read(path, name)
         raise InputError(f"{path} holds no images; expected PNG, JPEG, BMP, WebP, TIFF or NetCDF files")
     return expanded(path)
@@ -78,11 +81,12 @@ def _files_of(path: Path) -> list[Path]:
 
 def kind_of(file: Path, *, alone: bool) -> str:
     head = _first_bytes(file)
-    if name := foreign.by_content(head) or foreign.by_name(file):
+    kind = next((kind for start, kind in SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+    name_tells = kind is None or file.name.lower().endswith(foreign.WRAPPED)
+    if name := foreign.by_content(head) or (foreign.by_name(file) if name_tells else None):
         raise foreign.not_read(file, name)
-    for signature, kind in SIGNATURES.items():
-        if re.match(signature, head, re.DOTALL):
-            return kind
+    if kind:
+        return kind
     # A JPEG starts as a Motion JPEG stream does, so only its name or its company tells them apart.
     return (
         IMAGE
@@ -125,8 +129,11 @@ def _first_bytes(path: Path) -> bytes:
         raise InputError(
             f"{path} is a pipe or a device; save it to a file, or pipe it to `phasecast predict -`"
         )
-    with path.open("rb") as file:
-        head = file.read(foreign.HEAD_BYTES)
-    if not head:
+    if not (head := _head(path)):
         raise InputError(f"{path} is empty (0 bytes)")
     return head
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(foreign.HEAD_BYTES)

@@ -19,7 +19,7 @@ from phasecast.io.pixels import as_picture, as_video_frame
 from phasecast.io.timing import Timing
 from phasecast.io.video.reader import Display
 from phasecast.io.video.stream import as_fraction, open_stream, packets
-from phasecast.io.writing import output_rate
+from phasecast.io.writing import output_rate, video_rate
 
 NAME = Path("standard input")
 STANDARD_INPUT = Path("/dev/stdin")  # the file behind a redirection, which no output may replace
@@ -85,7 +85,7 @@ def send_video(pipe: BinaryIO, frames: Iterable[np.ndarray], *, like: Clip) -> N
     with av.open(
         muxed, "w", format="nut", container_options={"flush_packets": "1", "write_index": "0"}
     ) as nut:
-        stream = nut.add_stream("rawvideo", rate=output_rate(None, like))
+        stream = nut.add_stream("rawvideo", rate=video_rate(output_rate(None, like)))
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, first.format.name

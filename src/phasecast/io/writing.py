@@ -27,6 +27,7 @@ from phasecast.io.video.writer import MUXERS, write_video
 
 SUFFIXES = (*MUXERS, ".gif", *ANIMATIONS, *TIFFS, ".nc", ".npy", ".npz")
 DEFAULT_RATE = Fraction(10)  # slow enough to follow a short forecast that has no timing of its own
+SLOWEST_RATE = Fraction(1, 10**4)  # a much longer frame overflows the clock of an MP4 file
 
 
 def write(
@@ -125,7 +126,7 @@ def _write_file(
         ome, calibration = path.stem.lower().endswith(".ome"), None if like is None else like.calibration
         write_tiff(draft, frames, ome=ome, rate=played if timed else None, like=calibration)
     elif suffix in MUXERS:
-        write_video(draft, frames, muxer=MUXERS[suffix], rate=played, like=like)
+        write_video(draft, frames, muxer=MUXERS[suffix], rate=video_rate(played), like=like)
     elif suffix == ".gif":
         from phasecast.io.gif import write_gif
 
@@ -171,12 +172,17 @@ def output_rate(rate: Fraction | float | None, like: Clip | None) -> Fraction:
     """Return the frames a second that an output plays at."""
     if rate is None:
         return (like.rate if like is not None else None) or DEFAULT_RATE
-    if not 1e-4 <= rate <= 1e6:
+    if not SLOWEST_RATE <= rate <= 1e6:
         raise InputError(f"rate={rate} is not a frame rate; give 0.0001 to 1,000,000 frames a second")
     if isinstance(rate, Fraction):
         return rate
     ntsc = Fraction(round(rate * 1.001) * 1000, 1001)  # 29.97 is short for 30000/1001
     return ntsc if math.isclose(rate, ntsc, rel_tol=2e-4) else Fraction(float(rate)).limit_denominator(10**4)
+
+
+def video_rate(rate: Fraction) -> Fraction:
+    """Return a rate that video can hold: daily or monthly frames play as untimed ones do."""
+    return rate if rate >= SLOWEST_RATE else DEFAULT_RATE
 
 
 def _uniform(frames: Iterable[ArrayLike]) -> Iterator[np.ndarray]:

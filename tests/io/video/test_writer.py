@@ -61,6 +61,14 @@ def test_a_time_lapse_keeps_its_slow_rate(tmp_path, panning, suffix):
     np.testing.assert_allclose(read(tmp_path / f"a{suffix}").times, [0, 300, 600, 900])
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize(("step", "rate"), [("10000s", Fraction(1, 10_000)), ("D", 10), ("M", 10)])
+def test_frames_too_far_apart_for_video_play_as_untimed_ones(tmp_path, panning, suffix, step, rate):
+    np.savez(tmp_path / "a.npz", frames=panning(9), times=np.arange(9).astype(f"M8[{step}]"))
+    write(tmp_path / f"a{suffix}", panning(9), like=read(tmp_path / "a.npz"))
+    assert read(tmp_path / f"a{suffix}").rate == rate
+
+
 def test_a_size_that_the_codec_cannot_hold_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot hold frames of 20000x2"):
         write(tmp_path / "a.mp4", np.zeros((1, 2, 20000), np.uint8))

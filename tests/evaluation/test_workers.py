@@ -77,3 +77,8 @@ def test_a_scheduler_that_does_not_answer_gets_one_line(run, monkeypatch):
 def test_a_missing_dask_gets_the_line_that_installs_it(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "pip install '.[cluster]'" in run("clip.npy --scheduler unused")[2]
+
+
+@pytest.mark.parametrize("allocate", [partial(np.empty, dtype="u1"), partial(torch.empty, dtype=torch.uint8)])
+def test_a_job_that_runs_out_of_memory_says_so(allocate):
+    assert workers.attempt(allocate, 0, 2**60).error.startswith("ran out of memory;")

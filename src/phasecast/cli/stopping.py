@@ -1,7 +1,8 @@
-"""Being told to stop, as by `kill`, a scheduler or a closed terminal, unwinds a command as Ctrl-C does."""
+"""What stops a command from outside: a signal, which unwinds it as Ctrl-C does, or a lack of memory."""
 
 import multiprocessing
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,15 @@ from types import FrameType
 from typing import cast
 
 SIGNALS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
+# How torch, on the CPU and on a GPU, and OpenCV say it, with no MemoryError.
+OUT_OF_MEMORY = re.compile(r"DefaultCPUAllocator|out of memory|Insufficient memory|bad.alloc")
+
+
+def lack_of_memory(error: Exception) -> str | None:
+    """Return what to tell the user if `error` is any library's way of running out of memory."""
+    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
+        return "ran out of memory; use smaller or fewer frames, a shorter horizon, or fewer workers"
+    return None
 
 
 @contextmanager

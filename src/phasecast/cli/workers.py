@@ -17,7 +17,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from phasecast.cli.stopping import SIGNALS
+from phasecast.cli.stopping import SIGNALS, lack_of_memory
 from phasecast.errors import InputError
 
 Job: TypeAlias = Callable[[Any], Any]
@@ -58,7 +58,7 @@ def attempt(job: Job, position: int, given: Any) -> Outcome:
     except (InputError, OSError) as error:
         return Outcome(position, error=str(error))
     except Exception as error:  # whatever one file sets off in a decoder must not cost the others
-        return Outcome(position, error=f"{type(error).__name__}: {error}")
+        return Outcome(position, error=lack_of_memory(error) or f"{type(error).__name__}: {error}")
 
 
 class _Here:

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import torch
 from rain import showers
 from textures import panning, psnr
 
 from phasecast import Forecaster, estimate_motion, forecast, predict
+from phasecast.api.values import Units
 
 
 def centroid(frame):
@@ -42,6 +44,28 @@ def test_shifts_do_not_depend_on_units(gain):
     np.testing.assert_allclose(
         estimate_motion(*gain * frames).shift, estimate_motion(*frames).shift, atol=1e-3
     )
+
+
+@pytest.mark.parametrize("tensors", [False, True])
+@pytest.mark.parametrize(
+    ("first", "offset"),
+    [(0, 1e9), (np.nan, 1e9), (1e20, 0), (1e20, 1e9)],
+    ids=["zero", "NaN", "huge", "both"],
+)
+def test_an_odd_first_frame_does_not_cost_doubles_their_detail(first, offset, tensors):
+    truth = panning(range(6), (2, -1), blur=3).astype(float)
+    frames = truth[:5] + offset
+    frames[0] = first
+    future = np.asarray(predict(torch.from_numpy(frames[:, None]) if tensors else frames, 1)).squeeze()
+    assert psnr(future[10:-10, 10:-10] - offset, truth[5, 10:-10, 10:-10]) > 40
+
+
+def test_doubles_get_a_new_offset_when_they_move_far_but_not_when_they_fall_quiet(kind):
+    units, offsets = None, []
+    for ground, spread in [(5, 1), (5, 1), (5, 1e-9), (5, 1e-12), (5, 1), (1e9, 1), (1e9 + 7, 1)]:
+        units = Units.fit(kind(np.array([[[[ground, ground + spread]]]], float)), units)
+        offsets.append(units.offset.item())
+    assert offsets == [0] * 5 + [1e9] * 2
 
 
 def test_a_steady_object_at_uneven_times():

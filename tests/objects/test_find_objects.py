@@ -87,6 +87,30 @@ def test_tensors_units_times_and_gaps():
     assert found.layers[2][..., 2].max() == pytest.approx(1e6 + 50, abs=4)
 
 
+@pytest.mark.parametrize("separated", [True, False])
+@pytest.mark.parametrize(
+    ("first", "offset"), [(0, 1e12), (1e20, 0), (1e20, 1e12)], ids=["zero", "huge", "both"]
+)
+def test_an_odd_first_frame_does_not_cost_doubles_their_detail(first, offset, separated):
+    tracks = family(range(8))
+    frames = offset + (bodies(tracks) if separated else bodies(tracks).max(-1)).astype(float)
+    frames[0] = first
+    found = find_objects(frames, separated=separated)
+    order, worst = matched(found, tracks)
+    assert (len(found.layers), worst < 0.05) == (3, True)
+    assert found.layers[order[2]][..., :-1].max() == pytest.approx(offset + 1, abs=0.1, rel=1e-6)
+
+
+def test_doubles_that_fall_quiet_keep_their_units():
+    """Once the spot has left, only its faint tail lies on the ground."""
+    track = 30 + 27j + 3 * np.arange(19)
+    places = np.arange(SIZE[1]) + 1j * np.arange(SIZE[0])[:, None]
+    found = find_objects(5 + np.exp(-(np.abs(places - track[:, None, None]) ** 2) / 18))
+    assert len(found.layers) == 1
+    assert found.tracks[:10, 0] @ [1, 1j] == pytest.approx(track[:10], abs=0.05)
+    assert found.layers.at(0, 5)[..., 0].max() == pytest.approx(6, abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("frames", "options", "message"),
     [

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sized
+from statistics import mode
 
 import numpy as np
 import torch
@@ -26,11 +27,12 @@ MAX_BYTES = 4 * 2**30
 class WorkingClip:
     """`frames` (time, y, x, channel) are those that hold any data, and `kept` their indices.
 
-    `times` are those of all the caller's frames, in steps.
+    `times` are those of all the caller's frames, in steps. `offset` was taken off the values of most frames.
+    One that lies far from the rest, as a blank one may, has its own, so that it costs them no detail.
     """
 
     def __init__(self, frames: Frames, times: Times | None, factor: int | None) -> None:
-        layout, clock, spacings = None, None, []
+        layout, clock, units, spacings, offsets = None, None, None, [], []
         images: dict[int, np.ndarray] = {}
         for index, (frame, time) in enumerate(timed_frames(frames, times)):
             layout = checked_layout(frame := as_array(frame), layout)
@@ -40,7 +42,9 @@ class WorkingClip:
             if values.is_floating_point() and not values.isfinite().any():
                 continue
             if not images:
-                units = self._begin(values, factor)
+                self._begin(values, factor)
+            units = Units.fit(values, units)
+            offsets.append(0.0 if units.offset is None else float(units.offset))
             images[index] = self._shrunk(units.encode(values))
             _check_length(len(frames) if isinstance(frames, Sized) else index + 1, images[index])
         if clock is None or len(images) < 2:
@@ -48,7 +52,7 @@ class WorkingClip:
                 f"finding objects needs at least 2 frames with data, but got {len(images)}; give more frames"
             )
         self.frames, self.kept = np.stack([*images.values()]), [*images]
-        self.range = Range.of(self.frames)
+        self.range, self.offset = Range.of(self.frames), mode(offsets)
         self.times = (np.cumsum(spacings) - sum(spacings)) / (clock.step or 1)
 
     def in_all_frames(self, layer: Layer) -> Layer:
@@ -58,14 +62,12 @@ class WorkingClip:
         outlines = {self.kept[time]: outline for time, outline in layer.outlines.items()}
         return Layer(layer.sprite, track, twists, outlines)
 
-    def _begin(self, values: torch.Tensor, factor: int | None) -> Units:
+    def _begin(self, values: torch.Tensor, factor: int | None) -> None:
         clips, channels, height, width = values.shape
         if clips > 1:
             raise InputError(f"frames holds {clips} clips or planes; find objects in one at a time")
-        self.shape, units = (height, width, channels), Units.fit(values)
+        self.shape = height, width, channels
         self.factor = min(factor or math.ceil((height * width / WORKING_PIXELS) ** 0.5), height, width)
-        self.offset = 0.0 if units.offset is None else float(units.offset)
-        return units
 
     def _shrunk(self, values: torch.Tensor) -> np.ndarray:
         if values.is_floating_point() and (gaps := find_gaps(values)) is not None:

@@ -40,6 +40,10 @@ class Units:
 
     dtype: Any
     offset: PerClip | None = None
+    spread: PerClip = 0.0
+    """Of the newest frame's values."""
+    usual: PerClip = 0.0
+    """The widest spread of two frames running. A frame that has fallen quiet is judged by it."""
 
     @classmethod
     def fit(cls, frame: Planes, earlier: Self | None = None) -> Self:
@@ -47,11 +51,13 @@ class Units:
         if _name(frame.dtype) not in _WIDE:
             return cls(frame.dtype)
         xp, (low, high) = namespace(frame), finite_range(_doubles(detached(frame)), PIXELS)
-        offset = xp.where(xp.isfinite(low) & (abs(low) > FAR_FROM_ZERO * (high - low)), low, 0)
-        if earlier is not None:
-            lost = (high > low) & (abs(low - earlier.offset) > FAR_FROM_OFFSET * (high - low))
-            offset = xp.where(lost, offset, earlier.offset)
-        return cls(frame.dtype, offset)
+        spread = (high - low).clip(0)
+        offset = xp.where(xp.isfinite(low) & (abs(low) > FAR_FROM_ZERO * spread), low, 0)
+        if earlier is None:
+            return cls(frame.dtype, offset, spread)
+        usual = spread.clip(max=earlier.spread).clip(earlier.usual)
+        lost = (spread > 0) & (abs(low - earlier.offset) > FAR_FROM_OFFSET * xp.maximum(spread, usual))
+        return cls(frame.dtype, xp.where(lost, offset, earlier.offset), spread, usual)
 
     def encode(self, frame: Planes) -> Planes:
         if _name(self.dtype) == "uint8":

@@ -11,7 +11,9 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from phasecast import models
 from phasecast.models import MotionField, Predictor
+from phasecast.ops import pytorch
 
 # The same examples on every run, however busy the machine.
 settings.register_profile(
@@ -83,6 +85,27 @@ class Glider(Predictor):
 @pytest.fixture
 def glider():
     return Glider()
+
+
+@pytest.fixture
+def stored_glider(glider, monkeypatch):
+    """Let any path that ends in `.glider` stand for a checkpoint of the glider."""
+    load = models.load_model
+    monkeypatch.setattr(
+        models, "load_model", lambda path: glider if str(path).endswith(".glider") else load(path)
+    )
+
+
+@pytest.fixture(params=[np.asarray, torch.as_tensor], ids=["array", "tensor"])
+def kind(request):
+    """Return what turns values into one of the two kinds that the shared logic takes."""
+    return request.param
+
+
+@pytest.fixture
+def without_opencv(monkeypatch):
+    """Keep tensors on PyTorch's own kernels, as they are on a GPU."""
+    monkeypatch.setattr(pytorch, "is_plain", lambda tensor: False)
 
 
 @pytest.fixture(scope="session")

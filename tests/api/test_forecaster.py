@@ -3,9 +3,10 @@ import weakref
 import numpy as np
 import pytest
 import torch
+from checkpoints import random_pyramid
 
 from phasecast import Forecaster, InputError, forecast, predict
-from phasecast.api import loading
+from phasecast.io.checkpoints import SHIPPED_FOLDER
 
 
 def fed(model, frames, **options):
@@ -96,6 +97,16 @@ def test_gradients_may_start_in_mid_stream(glider, tensors, monkeypatch):
     assert torch.equal(later.grad, tensors[0])
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_models_weights_get_gradients_though_the_frames_ask_for_none(tensors, dtype):
+    model, frames = random_pyramid(0).requires_grad_(), tensors.to(dtype)
+    (predict(frames[:3], 2, model=model) - frames[3:]).square().mean().backward()
+    assert all(weights.grad.isfinite().all() and weights.grad.any() for weights in model.parameters())
+    with torch.no_grad():
+        assert not predict(frames[:3], 1, model=model).requires_grad
+    assert not predict(frames[:3], 1, model=model.requires_grad_(False)).requires_grad
+
+
 def test_options_reach_the_model(panned, glider, monkeypatch):
     compiled = type(glider)()
     monkeypatch.setattr(glider, "compiled", lambda: compiled, raising=False)
@@ -124,9 +135,9 @@ def test_results_return_to_the_frames_device(tensors):
 def test_shipped_models_load_once_and_checkpoints_every_time(glider, monkeypatch, tmp_path):
     Forecaster("persistence")
     loads = []
-    monkeypatch.setattr(loading, "load_model", lambda model: loads.append(model) or glider)
+    monkeypatch.setattr("phasecast.models.load_model", lambda model: loads.append(model) or glider)
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine").touch()
+    (tmp_path / "mine").write_bytes((SHIPPED_FOLDER / "relational.safetensors").read_bytes())
     for model in ["persistence", "mine", "mine"]:
         Forecaster(model)
     assert loads == ["mine", "mine"]

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import phasecast
-from phasecast.api import loading
 from phasecast.cli import main
 
 
@@ -18,11 +17,9 @@ def _environment():
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch, panned, glider):
+def run(capsys, tmp_path, monkeypatch, panned, stored_glider):
     """Run a command in a folder with clip.npy and clip.mp4, where the model `my.glider` exists."""
     monkeypatch.chdir(tmp_path)
-    load = loading.load_model
-    monkeypatch.setattr(loading, "load_model", lambda model: glider if model == "my.glider" else load(model))
     np.save("clip.npy", panned(range(8)))
     phasecast.write("clip.mp4", panned(range(8)), rate=30)
 

@@ -9,14 +9,12 @@ import xarray as xr
 from PIL import Image
 
 import phasecast
-from phasecast.api import loading
 from phasecast.cli import main
 
 
 @pytest.fixture
-def predict(capsys, tmp_path, monkeypatch, glider):
+def predict(capsys, tmp_path, monkeypatch, stored_glider):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(loading, "load_model", lambda model: glider)
 
     def command(*arguments):
         with pytest.raises(SystemExit) as stop:

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import phasecast
-from phasecast.api import loading
 from phasecast.cli import main
 from phasecast.io import npy
 
@@ -30,9 +29,8 @@ def stream_of(frames, container="nut", codec="rawvideo", pixels="rgb24", stamps=
 
 
 @pytest.fixture
-def pipe(capsysbinary, tmp_path, monkeypatch, glider):
+def pipe(capsysbinary, tmp_path, monkeypatch, stored_glider):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(loading, "load_model", lambda model: glider)
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
     def command(data, line):

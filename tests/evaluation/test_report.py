@@ -73,8 +73,7 @@ def test_excerpts_keep_within_their_room_and_hold_the_top_moment(length, room, p
     assert set(moments[:1]) <= set(frames)
 
 
-def test_a_prediction_stands_beside_its_own_truth(run, panned, glider, monkeypatch):
-    monkeypatch.setattr("phasecast.api.loading.load_model", lambda _: glider)
+def test_a_prediction_stands_beside_its_own_truth(run, panned, stored_glider):
     np.save("clip", panned(range(6)))
     run("clip.npy --model my.glider --model other.glider --horizon 3 --report out.html")
     frames = data_of("out.html")["clips"][0]["frames"]

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -38,6 +39,17 @@ def test_a_version_1_file_opens_whole_and_forecasts():
     assert psnr(future, frames[4]) > psnr(frames[3], frames[4]) + 6
 
 
+@pytest.mark.parametrize("tensors", [False, True])
+def test_a_version_1_file_forecasts_as_well_as_it_did_when_it_was_written(tensors):
+    frames = panning(range(10), (1.5, -0.5), blur=2)
+    for t, frame in enumerate(frames):
+        frame[40:70, 110 - 4 * t : 140 - 4 * t] = panning([0], (0, 0), size=(30, 30), seed=1)[0] + 0.2
+    past = torch.from_numpy(frames[:5, None]) if tensors else frames[:5]
+    future = np.asarray(phasecast.predict(past, [1, 5], model=VERSION_1)).squeeze()
+    scores = [psnr(*pair) for pair in zip(future, frames[[5, 9]], strict=True)]
+    assert scores == pytest.approx([31.468, 24.416], abs=0.15)  # the last frame scores 22.6 and 15.4
+
+
 def test_loading_leaves_the_random_stream_alone():
     before = torch.get_rng_state()
     load_model("fast")
@@ -50,7 +62,7 @@ FAULTS = {
     "altered": (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-4] + b"1234"), "checksum"),
     "pickle": (lambda path: torch.save({"a": torch.ones(1)}, path), "not a phasecast checkpoint"),
     "foreign": (lambda path: safetensors.torch.save_file({"a": torch.ones(1)}, path), "another program"),
-    "newer": (lambda path: with_header(path, version=2), "version 2.*upgrade"),
+    "newer": (lambda path: with_header(path, version=99), "version 99.*upgrade"),
     "no version": (lambda path: with_header(path, version=None), "header"),
     "other kind": (lambda path: with_header(path, kind="oracle"), "'oracle'"),
     "huge": (lambda path: with_header(path, settings={"refiner_width": 10**9}), "settings"),
@@ -59,10 +71,20 @@ FAULTS = {
 }
 
 
+@pytest.mark.parametrize("load", [load_model, phasecast.Forecaster], ids=["for tensors", "for arrays"])
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_bad_file_gets_one_clear_line(fault, tmp_path):
+def test_a_bad_file_gets_one_clear_line(fault, load, tmp_path):
     spoil, message = FAULTS[fault]
     spoil(tmp_path / "bad.safetensors")
     with pytest.raises(InputError, match=message) as caught:
-        load_model(tmp_path / "bad.safetensors")
+        load(tmp_path / "bad.safetensors")
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("load", [load_model, phasecast.Forecaster], ids=["for tensors", "for arrays"])
+@pytest.mark.parametrize("version", [0, 99, "2b"])
+def test_an_unknown_version_is_named_whatever_else_has_changed(version, load, tmp_path):
+    with_header(tmp_path / "other.safetensors", version=version, sha256=None, settings=[], kind="oracle")
+    with pytest.raises(InputError, match=f"format version '?{version}") as caught:
+        load(tmp_path / "other.safetensors")
+    assert "damaged" not in str(caught.value)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from phasecast.models.pyramid.compiling import compiled_step
 from textures import panning
 from torch._dynamo import config
 from torch._dynamo.utils import counters
@@ -13,34 +12,36 @@ from phasecast.models import load_model
 
 
 @pytest.fixture(autouse=True)
-def _no_graphs():
+def _no_graphs(without_opencv):
     torch.compiler.reset()
     counters.clear()
 
 
 def assert_same_forecast(name, compiled, frames, horizon, times=None):
+    frames = torch.from_numpy(frames[:, None])
     ours, theirs = (phasecast.predict(frames, horizon, model=m, times=times) for m in (name, compiled))
-    assert np.abs(ours - theirs).mean() < 1e-4
+    assert (ours - theirs).abs().mean() < 1e-4
 
 
 @pytest.mark.parametrize("name", ["default", "fast"])
-def test_one_unbroken_graph_a_step_serves_an_untidy_stream(name):
+def test_one_unbroken_graph_serves_an_untidy_stream(name):
     times = [0, 1, 2.1, 2.9, 4, 7, 8, 9.2, 10]
     frames = panning(times, (2, -1), size=(40, 56))
     frames[[2, 3, 5], 5:9, 5:9] = frames[6] = np.nan
     for count in (2, len(times)):
         compiled = load_model(name).compiled(backend="aot_eager")
         assert_same_forecast(name, compiled, frames[:count], [1, 2.5], times[:count])
-        assert counters["stats"]["unique_graphs"] == 3
+        assert counters["stats"]["unique_graphs"] == 1
         assert not counters["graph_break"]
 
     with config.patch(recompile_limit=1):  # past the limit, it runs uncompiled
         assert_same_forecast(name, compiled, frames[:, :32, :48], 3, times)
-    assert counters["stats"]["unique_graphs"] == 3
+    assert counters["stats"]["unique_graphs"] == 1
 
 
 def test_each_size_has_its_own_graph_up_to_the_limit():
-    step = compiled_step(lambda planes: torch.fft.rfft2(planes).real[0, 0], "eager")
-    sides = range(2, config.recompile_limit + 4)
-    assert [step(torch.ones(side, side)) for side in sides] == pytest.approx([side**2 for side in sides])
-    assert counters["stats"]["unique_graphs"] == config.recompile_limit
+    compiled = load_model("fast").compiled(backend="eager")
+    with config.patch(recompile_limit=2):
+        for count, size in [(1, (24, 32)), (2, (32, 40)), (2, (24, 32)), (2, (40, 48))]:
+            assert_same_forecast("fast", compiled, panning(range(3), (2, -1), size=size), 1)
+            assert counters["stats"]["unique_graphs"] == count

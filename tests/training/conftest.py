@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from phasecast.models import save_checkpoint
-from phasecast.models.pyramid import PhasePyramid, PyramidSettings
+from phasecast.models.pyramid import PhasePyramid
+from phasecast.pyramid import PyramidSettings
 from phasecast.training import watching
 
 

@@ -38,5 +38,5 @@ def test_turning_a_clip_turns_its_motion(seed):
     frames = torch.stack([picture[5:25, 5:25], picture[4:24, 2:22]])
     shifts = torch.tensor([3.0, 1.0]).view(1, 2, 1, 1).expand(2, 2, 20, 20)
     frames, shifts = _turned(np.random.default_rng(seed), frames, shifts)
-    moved = warp(frames[:1, None], shifts[1:, None], 1)[0, 0, 0]
+    moved = warp(frames[:1, None], shifts[1:], 1)[0, 0]
     torch.testing.assert_close(moved[3:-3, 3:-3], frames[1, 3:-3, 3:-3])

@@ -17,7 +17,7 @@ def drifts(frames):
     model, state = load_model("default"), None
     for frame in torch.from_numpy(frames)[:, None, None]:
         state = model.observe(state, frame)
-    return bool(state.drift.holds)
+    return bool(state.advection.holds)
 
 
 def squared_error(forecast, truth):

@@ -4,8 +4,8 @@ A step is taken out of the trained model, which is not trained again.
 """
 
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,17 +13,14 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-import torch
-from phasecast.motion import MotionPyramid
-from phasecast.motion.refiner import Refiner
 
 import phasecast
 from benchmarks import tables
 from benchmarks.footage import CONTEXT, resized, to_and_fro, windows
 from benchmarks.quality import gain
-from phasecast.dynamics import ArrivalNetwork
-from phasecast.models import load_model
-from phasecast.models.pyramid import PhasePyramid
+from phasecast.api.loading import pyramid_for_arrays
+from phasecast.ops import shrink
+from phasecast.pyramid import flow, forecast, predictor
 
 _TIMED_FRAMES = 40
 
@@ -38,11 +35,7 @@ def main(clips: list[Path]) -> None:
     whole, ms = score(), _milliseconds(clips[0])
     rows = [
         ("1. Measure", "the winning candidate, uncorrected", score(_uncorrected())),
-        (
-            "2. Propose",
-            "always start from the prior",
-            score(patch.object(MotionPyramid, "propose", lambda _, half, prior, *more: prior)),
-        ),
+        ("2. Propose", "always start from the prior", score(_unproposed())),
         ("3. Carry", "cells stay on the grid, at their last velocity; no background", score(_pinned())),
         ("4. Synthesise", "each lead drawn from the prediction before it", score(predict=_fed_back)),
         ("5. Damp", "`sharp=True`", score(predict=partial(phasecast.predict, sharp=True))),
@@ -53,22 +46,24 @@ def main(clips: list[Path]) -> None:
 
 
 def _uncorrected() -> Any:
-    def forward(refiner: Refiner, pair: Any, shift: Any, *rest: Any, real: Any = Refiner.forward) -> Any:
-        return real(refiner, pair, shift, *rest)._replace(shift=shift)
+    def refined(weights: Any, pair: Any, shift: Any, *rest: Any, real: Any = flow._refined) -> flow.Flow:
+        return real(weights, pair, shift, *rest)._replace(shift=shift)
 
-    return patch.object(Refiner, "forward", forward)
+    return patch.object(flow, "_refined", refined)
+
+
+def _unproposed() -> Any:
+    return patch.object(flow, "best_match", lambda half, candidates: candidates[:, 0])
 
 
 def _pinned() -> Any:
-    def arrivals(
-        model: PhasePyramid, state: Any, leads: list[float], real: Any = PhasePyramid._arrivals
-    ) -> Any:
-        for lead, arrival in zip(leads, real(model, state, leads), strict=True):
-            never = torch.zeros_like(arrival.background)
+    def advance(weights: Any, state: forecast.State, leads: list[float]) -> Iterator[Any]:
+        for lead, fields in zip(leads, forecast.advance(weights, state, leads), strict=True):
+            never = np.zeros_like(fields.background)
             never[:, 0] = -30
-            yield arrival._replace(shift=lead * state.shift, background=never)
+            yield fields._replace(shift=lead * shrink(state.shift, fields.block), background=never)
 
-    return patch.object(PhasePyramid, "_arrivals", arrivals)
+    return patch.object(predictor, "advance", advance)
 
 
 def _fed_back(frames: np.ndarray, horizon: int) -> np.ndarray:
@@ -83,7 +78,7 @@ def _fed_back(frames: np.ndarray, horizon: int) -> np.ndarray:
 
 def _milliseconds(clip: Path) -> list[float]:
     """Split the time to take in a frame and forecast the next among the five steps."""
-    spent = dict.fromkeys(["motion", "propose", "observe", "arrive", "sharp", "damped"], 0.0)
+    spent = dict.fromkeys(["motion", "propose", "observe", "land", "sharp", "damped"], 0.0)
 
     def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any) -> Any:
@@ -94,18 +89,22 @@ def _milliseconds(clip: Path) -> list[float]:
 
         return call
 
-    model = load_model("default")
-    model.measure.forward = timed("motion", model.measure.forward)
-    model.measure.propose = timed("propose", model.measure.propose)
-    model._settle = timed("arrive", ArrivalNetwork.forward)
-    frames = to_and_fro(torch.from_numpy(resized(clip, (1280, 720), 3 * CONTEXT)).movedim(-1, 1)[:, None])
-    draw = lambda state, sharp: list(model.predict(state, [1], sharp=sharp))  # noqa: E731
-    with torch.inference_mode():
-        state = model.observe(model.observe(None, next(frames)), next(frames))
-        spent.update(dict.fromkeys(spent, 0.0))
+    model = pyramid_for_arrays("default")
+    frames = to_and_fro(np.moveaxis(resized(clip, (1280, 720), 3 * CONTEXT), -1, 1)[:, None])
+    draw = lambda stream, sharp: list(model.predict(stream, [1], sharp=sharp))  # noqa: E731
+    stream = model.observe(model.observe(None, next(frames)), next(frames))
+    draw(stream, False)  # traces the last of the graphs
+    with ExitStack() as stack:
+        for name, module, function in (
+            ("motion", forecast, "estimate_flow"),
+            ("propose", flow, "correlation_peaks"),
+            ("propose", flow, "best_match"),
+            ("land", forecast, "land"),
+        ):
+            stack.enter_context(patch.object(module, function, timed(name, getattr(module, function))))
         for frame in islice(frames, _TIMED_FRAMES):
-            state = timed("observe", model.observe)(state, frame)
-            timed("sharp", draw)(state, True)
-            timed("damped", draw)(state, False)
-    motion, propose, observe, arrive, sharp, damped = spent.values()
-    return [motion - propose, propose, observe - motion + arrive / 2, sharp - arrive / 2, damped - sharp]
+            stream = timed("observe", model.observe)(stream, frame)
+            timed("sharp", draw)(stream, True)
+            timed("damped", draw)(stream, False)
+    motion, propose, observe, land, sharp, damped = spent.values()
+    return [motion - propose, propose, observe - motion + land / 2, sharp - land / 2, damped - sharp]

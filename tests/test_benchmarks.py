@@ -29,6 +29,14 @@ def test_the_ablation_has_a_row_for_each_step(clip, monkeypatch, capsys):
     assert [row[2] for row in capsys.readouterr().out.splitlines()[2:]] == list("12345")
 
 
+@pytest.mark.parametrize("without", [ablation._uncorrected, ablation._unproposed, ablation._pinned])
+def test_the_ablation_really_takes_a_step_out(without):
+    frames = panning([0, 1, 2.5, 3], (14.3, -9.4), size=(96, 128))
+    whole = phasecast.predict(frames, 2)
+    with without():
+        assert np.abs(phasecast.predict(frames, 2) - whole).mean() > 1e-3
+
+
 @pytest.mark.parametrize("interface", ["stream", "function"])
 @pytest.mark.parametrize("method", ["fast", "DIS fast"])
 def test_a_turn_of_timing_runs(clip, interface, method):

@@ -183,6 +183,23 @@ def test_netcdf_with_the_grids_extra():
     assert np.median(shift.reshape(-1, 2), 0) == pytest.approx(VELOCITY, abs=0.1)
 
 
+def test_export_with_the_extra():
+    import onnxruntime
+
+    run("export --size 96x64 -o model.onnx")
+    session = onnxruntime.InferenceSession("model.onnx")
+    state = np.zeros(session.get_inputs()[1].shape, np.float32)
+    for frame in PAST:
+        forecast, state = session.run(None, {"frame": frame, "state": state})
+    assert_near(forecast, FUTURE[:1], 2, margin=12)
+
+
+def test_export():
+    """Without its extra, or with it, the command refuses a size that is none."""
+    command = [Path(sys.executable).with_name("phasecast"), "export", "--size", "96"]
+    assert b"such as 640x480" in subprocess.run(command, capture_output=True).stderr
+
+
 def test_a_scheduler_with_the_cluster_extra():
     from distributed import LocalCluster
 

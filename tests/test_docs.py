@@ -13,7 +13,7 @@ BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if BLOCK.search(page.read_text("utf-8"))
+    if BLOCK.search(page.read_text("utf-8")) and page.name != "export.md"  # the export's own test runs that
 ]
 
 

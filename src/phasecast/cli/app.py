@@ -1,6 +1,5 @@
 """The list of commands, and the one place where errors become a line of text."""
 
-import re
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -11,17 +10,15 @@ import typer
 from phasecast import __version__
 from phasecast.cli.demo import demo
 from phasecast.cli.evaluate import evaluate
+from phasecast.cli.export import export
 from phasecast.cli.generate import generate
 from phasecast.cli.many import note
 from phasecast.cli.motion import motion
 from phasecast.cli.objects import objects
 from phasecast.cli.predict import predict
-from phasecast.cli.stopping import stopping_as_interrupt
+from phasecast.cli.stopping import lack_of_memory, stopping_as_interrupt
 from phasecast.cli.train import train
 from phasecast.errors import InputError
-
-# How torch, on the CPU and on a GPU, and OpenCV say it, with no MemoryError.
-OUT_OF_MEMORY = re.compile(r"DefaultCPUAllocator|out of memory|Insufficient memory|bad.alloc")
 
 app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -35,6 +32,7 @@ app.command()(motion)
 app.command()(objects)
 app.command()(train)
 app.command()(generate)
+app.command()(export)
 
 
 def _print_version(wanted: bool) -> None:
@@ -67,9 +65,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except (InputError, OSError) as error:
         _fail(str(error), 1)
     except Exception as error:
-        if not isinstance(error, MemoryError) and not OUT_OF_MEMORY.search(str(error)):
+        if not (message := lack_of_memory(error)):
             raise
-        _fail("ran out of memory; use smaller or fewer frames, a shorter horizon, or fewer workers", 1)
+        _fail(message, 1)
     sys.exit(128 + received[0] if received else status or 0)
 
 

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -70,6 +71,26 @@ def refuse(meant_for: str, **given: object) -> None:
     for name, value in given.items():
         if value is not None:
             raise typer.BadParameter(f"it is for {meant_for}.", param_hint=f"'--{name}'")
+
+
+def parse_size(text: str, option: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([1-9]\d{0,8})x([1-9]\d{0,8})", text)):
+        raise typer.BadParameter("frames need a size such as 640x480.", param_hint=f"'{option}'")
+    return int(match[1]), int(match[2])
+
+
+def parse_leads(text: str, *, counts: bool = True) -> list[float]:
+    """Read `--horizon`, in which a lone whole number `counts` steps or else is one lead."""
+    try:
+        is_count = counts and text.strip().isdecimal()
+        horizon = int(text) if is_count else [float(lead) for lead in text.rstrip(",").split(",")]
+    except ValueError:
+        raise typer.BadParameter(
+            f"{text!r} is neither a count such as 10 nor leads such as 0.5,1,2.", param_hint="'--horizon'"
+        ) from None
+    from phasecast.api.timing import leads_of
+
+    return leads_of(horizon, None)
 
 
 def excerpt(whole: "phasecast.Clip", start: int, frames: int | None) -> "phasecast.Clip":

@@ -1,7 +1,6 @@
 """Standard input and output in place of files, under the name `-`."""
 
 import os
-import re
 import signal
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, Self, cast
 import typer
 
 import phasecast
+from phasecast.cli.options import parse_size
 from phasecast.errors import InputError
 
 if TYPE_CHECKING:
@@ -123,10 +123,9 @@ def raw_format(size: str | None, pixels: str | None) -> "RawFormat | None":
 
     if size is None and pixels is None:
         return None
-    if not (match := re.fullmatch(r"([1-9]\d*)x([1-9]\d*)", size or "")):
-        raise typer.BadParameter("raw frames need a size such as 640x480.", param_hint="'--raw'")
+    width, height = parse_size(size or "", "--raw")
     if pixels not in (None, *RAW_PIXELS):
         raise typer.BadParameter(
             f"{pixels!r} is not one of {', '.join(RAW_PIXELS)}.", param_hint="'--pixels'"
         )
-    return RawFormat(int(match[1]), int(match[2]), pixels or "rgb24")
+    return RawFormat(width, height, pixels or "rgb24")

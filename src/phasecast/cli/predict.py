@@ -66,21 +66,21 @@ def predict(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
-    leads = _parse_horizon(horizon)
     if paths == [pipes.STANDARD]:
         options.refuse("a file, not a feed", at=at, context=context, variable=variable, axes=axes)
         options.refuse("a file, not a feed", compare=compare or None, workers=workers, scheduler=scheduler)
         destination = pipes.Destination(output or pipes.STANDARD, overwrite, pipes.raw_format(raw, pixels))
         destination.check(None)
         options.use_threads(threads)
-        ahead = _checked([leads] if isinstance(leads, int) else leads)
+        ahead = options.parse_leads(horizon, counts=False)
         _predict_feed(ahead, phasecast.Forecaster(model, sharp=sharp, device=device), destination)
         return
     options.refuse("a feed on standard input, named -", raw=raw, pixels=pixels)
+    leads = options.parse_leads(horizon)
     if compare:
-        _check_comparable(_checked(leads), output)
+        _check_comparable(leads, output)
     task = (Comparing if compare else Forecasting)(
-        leads=_checked(leads),
+        leads=leads,
         at=at,
         context=context,
         sharp=sharp,
@@ -118,18 +118,3 @@ def _check_comparable(leads: list[float], output: str | None) -> None:
         raise InputError("--compare writes a file, not a pipe; name one with -o")
     if fractions := [lead for lead in leads if not lead.is_integer()]:
         raise InputError(f"lead {fractions[0]:g} has no true frame to compare with; give whole leads")
-
-
-def _parse_horizon(text: str) -> int | list[float]:
-    try:
-        return int(text) if text.strip().isdecimal() else [float(x) for x in text.rstrip(",").split(",")]
-    except ValueError:
-        raise typer.BadParameter(
-            f"{text!r} is neither a count such as 10 nor leads such as 0.5,1,2.", param_hint="'--horizon'"
-        ) from None
-
-
-def _checked(horizon: int | list[float]) -> list[float]:
-    from phasecast.api.timing import leads_of
-
-    return leads_of(horizon, None)

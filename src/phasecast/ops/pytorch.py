@@ -14,6 +14,7 @@ from phasecast.ops import opencv
 from phasecast.ops.arrays import PIXELS
 
 _WORTH_A_PRODUCT = 100  # a side; up to it, matrix products and their gradients beat `interpolate` on the CPU
+_recipes: list[tuple[Any, ...]] = []
 
 
 def is_plain(tensor: Tensor) -> bool:
@@ -46,11 +47,24 @@ def _or_opencv(definition: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def constant(make: Callable[..., np.ndarray], like: Tensor, *arguments: Any) -> Tensor:
-    made = _new_constant if torch.compiler.is_compiling() else _kept_constant
-    return made(make, like.dtype, like.device, *arguments)
+    if torch.compiler.is_compiling():
+        return _traced_constant(like, _recipe_number(make, *arguments))
+    return _kept_constant(make, like.dtype, like.device, *arguments)
 
 
-@torch.compiler.assume_constant_result
+@torch.compiler.assume_constant_result  # which can give a graph any count of numbers, but only one tensor
+def _recipe_number(*recipe: Any) -> int:
+    if recipe not in _recipes:
+        _recipes.append(recipe)
+    return _recipes.index(recipe)
+
+
+@torch.compiler.allow_in_graph
+def _traced_constant(like: Tensor, number: int) -> Tensor:
+    make, *arguments = _recipes[number]
+    return _new_constant(make, like.dtype, like.device, *arguments)
+
+
 def _new_constant(make: Callable[..., np.ndarray], dtype: Any, device: Any, *arguments: Any) -> Tensor:
     return torch.tensor(np.ascontiguousarray(make(*arguments)), dtype=dtype, device=device)
 
@@ -138,7 +152,17 @@ def doubled(hidden: Tensor, like: Tensor) -> Tensor:
 
 def packed(images: Tensor, zoom: int = 1) -> list[Tensor]:
     """Return images as `sample` reads them, enlarged bicubically."""
-    return [images.float() if zoom == 1 else F.interpolate(images.float(), scale_factor=zoom, mode="bicubic")]
+    images = images.float()
+    if zoom > 1 and torch.onnx.is_in_onnx_export():  # ONNX Runtime's bicubic Resize takes 100 times as long
+        padded = F.pad(images.transpose(0, 1), (2, 2, 2, 2), mode="replicate")
+        return [F.pixel_shuffle(F.conv2d(padded, constant(_cubic_taps, images, zoom)), zoom).transpose(0, 1)]
+    return [images if zoom == 1 else F.interpolate(images, scale_factor=zoom, mode="bicubic")]
+
+
+def _cubic_taps(zoom: int) -> np.ndarray:
+    """Return, for each phase of an enlargement, what it takes from the 5 x 5 pixels round it."""
+    (responses,) = opencv.packed(np.eye(25, dtype=np.float32).reshape(25, 1, 5, 5), zoom)
+    return responses[:, 2 * zoom : 3 * zoom, 2 * zoom : 3 * zoom].reshape(25, -1).T.reshape(-1, 1, 5, 5)
 
 
 def sample(

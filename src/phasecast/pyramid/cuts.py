@@ -42,8 +42,9 @@ class Cuts(NamedTuple):
         cut = mismatch > xp.maximum(allowed, (allowed * elapsed).clip(0.0, _CUT_JUMP * _FIRST_MISMATCH))
         afresh = (unchanged | cut) & ~repeated
         usual = xp.where(self.afresh, change, xp.minimum(change, self.change)) * ~afresh
-        levels = chosen(repeated, self[:3], (change, usual, xp.where(afresh, _FIRST_MISMATCH, mismatch)))
-        return self._make([*levels, repeated, afresh])
+        mismatch = xp.where(afresh, _FIRST_MISMATCH, mismatch)
+        change, usual, mismatch = chosen(repeated, self[:3], (change, usual, mismatch))
+        return type(self)(change, usual, mismatch, repeated, afresh)
 
     def settled(self, new: Any, old: Any) -> Any:
         """Of trees of arrays, keep the old through a repeat, and give zeros afresh."""

@@ -36,7 +36,8 @@ def test_a_small_object_makes_the_highest_peak_over_a_still_ground(kind, velocit
     frames, (dx, dy) = pair((0, 0), blur=1), velocity
     thing = pair((0, 0), blur=1, seed=1)[0, 0, :10, :10]
     frames[0, 0, 19:29, 35:45] = frames[0, 1, 19 + dy : 29 + dy, 35 + dx : 45 + dx] = thing
-    assert correlation_peaks(kind(frames), (32, 48))[0, 0, :, 12, 20].tolist() == [2 * dx, 2 * dy]
+    peaks = correlation_peaks(kind(frames), (32, 48), fine=True)
+    assert peaks[0, 0, :, 12, 20].tolist() == [2 * dx, 2 * dy]
 
 
 def test_the_candidate_that_matches_wins(kind):

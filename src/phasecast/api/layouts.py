@@ -161,7 +161,7 @@ def as_array(frame: Any) -> Array:
         return frame
     if is_labelled(frame):
         return frame_values(frame)
-    if np.ma.is_masked(frame):
+    if type(frame) is not np.ndarray and np.ma.is_masked(frame):  # `np.ma` is slow to import
         if frame.dtype.kind != "f":
             raise InputError(f"a masked {frame.dtype} frame cannot hold NaN for no data; use astype(float)")
         return frame.filled(np.nan)

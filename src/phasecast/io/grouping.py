@@ -6,7 +6,6 @@ from pathlib import Path
 
 from phasecast.errors import InputError
 from phasecast.io.folders import FRAME_SUFFIXES
-from phasecast.io.images import is_animated, open_image
 from phasecast.io.listing import expanded
 from phasecast.io.reading import HEIF, IMAGE, NETCDF, TIFF, kind_of
 
@@ -26,6 +25,8 @@ def is_one_clip(paths: Sequence[Path]) -> bool:
 
 
 def _is_part(path: Path) -> bool:
+    from phasecast.io.images import is_animated, open_image
+
     try:
         if (kind := kind_of(path, alone=False)) != IMAGE:
             return kind in (TIFF, NETCDF, HEIF)

@@ -52,6 +52,10 @@ def convolve(
 ) -> Array:
     if not isinstance(planes, Symbol):
         return kernels(planes).convolve(planes, kernel, bias, stride, padding, dilation)
+    if kernel.shape[1:] == (1, 2 * stride, 2 * stride) and not padding:  # four times as quick, in blocks
+        blocks = kernel.reshape(-1, 2, stride, 2, stride).transpose(0, 2, 4, 1, 3)
+        planes = planes.node("SpaceToDepth", blocksize=stride)
+        kernel, stride = blocks.reshape(len(kernel), -1, 2, 2), 1
     geometry = {"strides": (stride,) * 2, "pads": (padding,) * 4, "dilations": (dilation,) * 2}
     return planes.node("Conv", kernel, bias, **geometry)
 
@@ -88,8 +92,9 @@ def _planes(name: str, channels: int | str) -> bytes:
     return _message({1: name, 2: _message({1: _message({1: 1, 2: shape})})})
 
 
-def _attribute(name: str, value: str | tuple[int, ...]) -> bytes:
-    return _message({1: name, 4: value, 20: 3} if isinstance(value, str) else {1: name, 8: value, 20: 7})
+def _attribute(name: str, value: int | str | tuple[int, ...]) -> bytes:
+    field, kind = {int: (3, 2), str: (4, 3), tuple: (8, 7)}[type(value)]
+    return _message({1: name, field: value, 20: kind})
 
 
 def _message(fields: dict[int, Any]) -> bytes:

@@ -7,6 +7,7 @@ import numpy as np
 
 MAX_SIDE = 32766  # cv2.remap addresses pixels with 16 bits
 _PACKED = 4  # channels; cv2.remap takes hardly longer for four than for one, and twice as long for three
+_BINOMIAL = np.array([0.25, 0.5, 0.25], np.float32)
 
 
 def pad(planes: np.ndarray, left: int, right: int, above: int, below: int) -> np.ndarray:
@@ -43,8 +44,8 @@ def enlarge(planes: np.ndarray, factor: int) -> np.ndarray:
 
 
 def smooth(planes: np.ndarray) -> np.ndarray:
-    tall = _stacked(planes)
-    return _unstacked(cv2.GaussianBlur(tall, (3, 3), 0, borderType=cv2.BORDER_REPLICATE), planes)
+    tall = cv2.sepFilter2D(_stacked(planes), -1, _BINOMIAL, _BINOMIAL, borderType=cv2.BORDER_REPLICATE)
+    return _unstacked(tall, planes)
 
 
 def dilate(planes: np.ndarray) -> np.ndarray:
@@ -82,17 +83,21 @@ def scatter_add(shares: np.ndarray, index: np.ndarray, size: int) -> np.ndarray:
 def packed(images: np.ndarray, zoom: int = 1) -> list[np.ndarray]:
     """Return pictures `(batch, height, width, channel)` of one channel or of four."""
     batch, channels, height, width = images.shape
+    if channels == zoom == 1:
+        return [images[:, 0, :, :, None]]
     groups = []
     for first in range(0, channels, _PACKED):
         group = images[:, first : first + _PACKED]
         depth = 1 if group.shape[1] == 1 else _PACKED
         groups.append(np.empty((batch, zoom * height, zoom * width, depth), images.dtype))
         for planes, out in zip(group, groups[-1], strict=True):
+            picture = out if zoom == 1 else None
             if len(planes) == 3 and planes.strides[0] == planes.itemsize:
-                picture = cv2.cvtColor(planes.transpose(1, 2, 0), cv2.COLOR_RGB2RGBA)
+                picture = cv2.cvtColor(planes.transpose(1, 2, 0), cv2.COLOR_RGB2RGBA, picture)
             else:
-                picture = cv2.merge([planes[index % len(planes)] for index in range(depth)])
-            cv2.resize(picture, (zoom * width, zoom * height), out, interpolation=cv2.INTER_CUBIC)
+                picture = cv2.merge([planes[index % len(planes)] for index in range(depth)], picture)
+            if zoom > 1:
+                cv2.resize(picture, (zoom * width, zoom * height), out, interpolation=cv2.INTER_CUBIC)
     return groups
 
 
@@ -132,7 +137,8 @@ def sum_channels(frame: np.ndarray) -> np.ndarray:
 
 def to_bytes(planes: np.ndarray) -> np.ndarray:
     batch, channels, height, width = planes.shape
-    tall = cv2.convertScaleAbs(planes.reshape(-1, width).clip(0, 255)).reshape(planes.shape)
+    _, positive = cv2.threshold(planes.reshape(-1, width), 0, 0, cv2.THRESH_TOZERO)
+    tall = cv2.convertScaleAbs(positive).reshape(planes.shape)
     if not 1 < channels <= _PACKED:
         return tall
     pictures = np.empty((batch, height, width, channels), np.uint8)

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 from phasecast.ops import CELL, QUIET, dilate, enlarge, shrink
-from phasecast.ops.arrays import PerClip, Planes, chosen, detached, lerp, namespace, sigmoid
+from phasecast.ops.arrays import PerClip, Planes, chosen, detached, lerp, namespace, possible, sigmoid
 from phasecast.ops.vectors import compress
 from phasecast.pyramid.trajectory import Trajectory
 
@@ -53,4 +53,4 @@ class Background(NamedTuple):
             lerp(self.unrest, compress(change, 4 * QUIET), _UNREST_RATE),
             share,
         )
-        return chosen(afresh, self.of(grey, None), new)
+        return chosen(afresh, self.of(grey, None), new) if possible(afresh) else new

@@ -55,14 +55,14 @@ def estimate_flow(
     """
     pairs = [pair, _halved(pair)]
     found: list[Vectors] = []
-    peaks = correlation_peaks(pairs[1], prior.shape)
+    peaks = correlation_peaks(pairs[1], prior.shape, fine=False)
     if possible(lost):
         for _ in range(1, weights.settings.levels):
             pairs.append(_halved(pairs[-1]))
         guess = namespace(pair).zeros_like(shrink(pairs[-1][:, :2], CELL // 2))
         for level in reversed(range(weights.settings.levels)):
             guess = enlarge(2 * guess, 2, shrink(prior, 2**level).shape) if found else guess
-            own = correlation_peaks(pairs[level + 1], guess.shape) if level else peaks
+            own = correlation_peaks(pairs[level + 1], guess.shape, fine=True)
             start = _proposed(pairs[level + 1], guess, own, neighbours(guess))
             found.insert(0, _refined(weights, pairs[level], start, guess, lost).shift)
             guess = detached(found[0])

@@ -29,21 +29,22 @@ _REACH = 2  # cells to the neighbours that lend their shifts; far enough to clea
 _RELATIVE_TOLL, _ABSOLUTE_TOLL = 0.08, 0.001  # on leaving the prior; higher is smoother, and blinder
 
 
-def correlation_peaks(half: Planes, cells: tuple[int, ...]) -> Choices:
+def correlation_peaks(half: Planes, cells: tuple[int, ...], *, fine: bool) -> Choices:
     """Return the two highest peaks of the phase correlation in the wide window round each cell.
 
     Only the sine of each phase difference is kept. What stands still has none, so it leaves no peak to hide
-    that of a small object. The spectra are taken at a quarter of the level's size, as matrix products, which
-    beat an FFT on windows so small.
+    that of a small object. The spectra are matrix products, which beat an FFT on windows so small. Unless
+    `fine`, they are of one value a cell: quicker, surer of large motion, and blind to small things.
     """
-    xp, padded = namespace(half), pad(shrink(half, 2), _HOP // 2, _HOP)
-    batch, rows, columns = len(half), padded.shape[2] // _HOP - 1, padded.shape[3] // _HOP - 1
-    blocks = padded.reshape(batch, 2, rows + 1, _HOP, columns + 1, _HOP).swapaxes(3, 4)
+    xp, side, hop = (namespace(half), 2 * WINDOW, 2 * _HOP) if fine else (namespace(half), WINDOW, _HOP)
+    padded = pad(half if fine else shrink(half, 2), hop // 2, hop)
+    batch, rows, columns = len(half), padded.shape[2] // hop - 1, padded.shape[3] // hop - 1
+    blocks = padded.reshape(batch, 2, rows + 1, hop, columns + 1, hop).swapaxes(3, 4)
     blocks = concatenate([blocks[:, :, :, :-1], blocks[:, :, :, 1:]], -1)
-    windows = concatenate([blocks[:, :, :-1], blocks[:, :, 1:]], -2).reshape(batch, 2, -1, WINDOW, WINDOW)
-    down, real, imaginary, back_across, back_down = (constant(_transforms, half, part) for part in range(5))
-    halfway = down @ (windows - windows.sum((3, 4), keepdims=True) / WINDOW**2)
-    halfway = halfway.reshape(*windows.shape[:3], -1, 2 * WINDOW)
+    windows = concatenate([blocks[:, :, :-1], blocks[:, :, 1:]], -2).reshape(batch, 2, -1, side, side)
+    down, real, imaginary, back_across, back_down = (constant(_transforms, half, side, n) for n in range(5))
+    halfway = down @ (windows - windows.sum((3, 4), keepdims=True) / side**2)
+    halfway = halfway.reshape(*windows.shape[:3], -1, 2 * side)
     re, im = halfway @ real, halfway @ imaginary
     energy = re * re + im * im
     cross = im[:, 1] * re[:, 0] - re[:, 1] * im[:, 0]
@@ -75,18 +76,18 @@ def best_match(half: Planes, candidates: Choices) -> Vectors:
     return (candidates * wins).sum(1) / wins.sum(1)
 
 
-def _transforms(part: int) -> np.ndarray:
+def _transforms(side: int, part: int) -> np.ndarray:
     """Return the windowed transform down the rows and across them, and its inverse for pure sines."""
 
     def waves(least: int, points: int) -> np.ndarray:
-        return np.exp(2j * np.pi * np.outer(np.arange(least, _HOP), np.arange(points) / points))
+        return np.exp(2j * np.pi * np.outer(np.arange(least, side // 2), np.arange(points) / points))
 
-    taper = np.sqrt(np.hanning(WINDOW + 2)[1:-1])
-    y, x, back_y, back_x = waves(0, WINDOW), waves(1 - _HOP, WINDOW), waves(0, _LAGS), waves(1 - _HOP, _LAGS)
+    taper = np.sqrt(np.hanning(side + 2)[1:-1])
+    y, back_y, x, back_x = (waves(least, points) for least in (0, 1 - side // 2) for points in (side, _LAGS))
     across = np.concatenate([x * taper, 1j * x * taper], 1).conj().T
-    back_y = back_y * np.where(np.arange(_HOP), -2, -1)[:, None] / WINDOW**2
+    back_y = back_y * np.where(np.arange(side // 2), -2, -1)[:, None] / side**2
     return (
-        np.stack([y.real * taper, y.imag * taper], 1).reshape(-1, WINDOW),
+        np.stack([y.real * taper, y.imag * taper], 1).reshape(-1, side),
         across.real,
         across.imag,
         np.concatenate([back_x.imag, back_x.real], 1),

@@ -41,13 +41,17 @@ def test_a_version_1_file_opens_whole_and_forecasts():
 
 @pytest.mark.parametrize("tensors", [False, True])
 def test_a_version_1_file_forecasts_as_well_as_it_did_when_it_was_written(tensors):
-    frames = panning(range(10), (1.5, -0.5), blur=2)
-    for t, frame in enumerate(frames):
-        frame[40:70, 110 - 4 * t : 140 - 4 * t] = panning([0], (0, 0), size=(30, 30), seed=1)[0] + 0.2
-    past = torch.from_numpy(frames[:5, None]) if tensors else frames[:5]
-    future = np.asarray(phasecast.predict(past, [1, 5], model=VERSION_1)).squeeze()
-    scores = [psnr(*pair) for pair in zip(future, frames[[5, 9]], strict=True)]
-    assert scores == pytest.approx([31.468, 24.416], abs=0.15)  # the last frame scores 22.6 and 15.4
+    """One clip's score moves by tenths of a dB with the cells at an object's edge, so a dozen are scored."""
+    scores = []
+    for seed in range(12):
+        frames = panning(range(10), (1.5, -0.5), blur=2, seed=seed)
+        patch = panning([0], (0, 0), size=(30, 30), seed=seed + 1)[0] + 0.2
+        for t, frame in enumerate(frames):
+            frame[40:70, 110 - 4 * t : 140 - 4 * t] = patch
+        past = torch.from_numpy(frames[:5, None]) if tensors else frames[:5]
+        future = np.asarray(phasecast.predict(past, [1, 5], model=VERSION_1)).squeeze()
+        scores.append([psnr(*pair) for pair in zip(future, frames[[5, 9]], strict=True)])
+    assert np.mean(scores, 0) == pytest.approx([30.751, 23.336], abs=0.15)
 
 
 def test_loading_leaves_the_random_stream_alone():

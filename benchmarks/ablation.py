@@ -81,9 +81,9 @@ def _milliseconds(clip: Path) -> list[float]:
     spent = dict.fromkeys(["motion", "propose", "observe", "land", "sharp", "damped"], 0.0)
 
     def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any) -> Any:
+        def call(*arguments: Any, **options: Any) -> Any:
             start = time.perf_counter()
-            result = function(*arguments)
+            result = function(*arguments, **options)
             spent[name] += 1000 * (time.perf_counter() - start) / _TIMED_FRAMES
             return result
 

@@ -50,26 +50,48 @@ def heading(angle: float) -> np.ndarray:
     return np.array([np.cos(angle), np.sin(angle)])
 
 
-def camera_path(rng: Generator, times: np.ndarray, unit: float, *, rigid: bool) -> np.ndarray:
-    """Return a fixed, trembling, gliding or hand-held camera. `unit` scales its speeds."""
-    frames, still = len(times), np.zeros(len(times))
+def translation(position: np.ndarray) -> np.ndarray:
+    return similarity(position, np.zeros(len(position)), np.ones(len(position)))
+
+
+def steady_path(rng: Generator, times: np.ndarray, unit: float) -> np.ndarray:
+    """Return a camera at one velocity, at times of whole pixels. `unit` scales its speed."""
     velocity = heading(rng.uniform(0, 7)) * log_uniform(rng, 0.2, 14) * unit
-    if rigid:
-        velocity = velocity.round() if rng.random() < 0.3 else velocity
-        return similarity(times[:, None] * velocity * rng.choice([1, 1, 2]), still, still + 1)
-    kind = rng.random()
-    if kind < 0.55:
-        return similarity(np.zeros((frames, 2)), still, still + 1)
-    if kind < 0.62:
-        return similarity(
-            wander(rng, frames, rng.uniform(0, 0.9)) * log_uniform(rng, 0.05, 0.7), still, still + 1
-        )
+    velocity = velocity.round() if rng.random() < 0.3 else velocity
+    return translation(times[:, None] * velocity * rng.choice([1, 1, 2]))
+
+
+def gliding_path(rng: Generator, times: np.ndarray, unit: float) -> np.ndarray:
+    """Return a camera that pans, sways, turns and zooms. `unit` scales its speeds."""
+    velocity = heading(rng.uniform(0, 7)) * log_uniform(rng, 0.2, 14) * unit
     shake = log_uniform(rng, 0.005, 0.5) * float(np.hypot(*velocity) + 1)
-    position = times[:, None] * velocity * 0.6 + shake * (
-        sway(rng, frames) * np.gradient(times)[:, None]
-    ).cumsum(0)
+    steps = shake * sway(rng, len(times)) * np.gradient(times)[:, None]
     spin, zoom = rng.normal(0, log_uniform(rng, 3e-4, 6e-3), 2)
-    return similarity(position, spin * times, np.exp(zoom * times))
+    return similarity(times[:, None] * velocity * 0.6 + steps.cumsum(0), spin * times, np.exp(zoom * times))
+
+
+def hand_shake(rng: Generator, frames: int, pixels: float) -> np.ndarray:
+    """Return a camera that sways by about `pixels`, and rolls, around one aim."""
+    roll, zoom = sway(rng, frames).T * pixels * log_uniform(rng, 5e-4, 4e-3)
+    return similarity(sway(rng, frames) * pixels, roll, np.exp(0.3 * zoom))
+
+
+def jolt_path(rng: Generator, times: np.ndarray, unit: float) -> np.ndarray:
+    """Return a camera, at rest or panning, that is knocked once and stays put or springs back."""
+    since = np.arange(len(times)) - rng.integers(1, len(times))
+    keep = rng.choice([1, 0, rng.uniform(0.3, 0.8)], p=[0.5, 0.2, 0.3])
+    ring = np.cos(since * rng.uniform(0, 2)) if keep < 1 else 1
+    knock = (since >= 0) * keep ** np.abs(since) * ring * log_uniform(rng, 1, 12)
+    pan = heading(rng.uniform(0, 7)) * log_uniform(rng, 0.3, 5) * unit * rng.choice([0, 1])
+    position = times[:, None] * pan + knock[:, None] * heading(rng.uniform(0, 7))
+    return similarity(position, knock * rng.normal(0, 5e-4), np.ones(len(times)))
+
+
+def looping_path(rng: Generator, times: np.ndarray, unit: float) -> np.ndarray:
+    """Return a camera on a Lissajous figure. It is held out of training."""
+    rates = rng.uniform(0.08, 0.3, 2)
+    radius = log_uniform(rng, 0.7, 7) * unit / rates
+    return translation(radius * np.sin(times[:, None] * rates + rng.uniform(0, 7, 2)))
 
 
 def object_path(

@@ -1,5 +1,6 @@
 """The objects of a generated scene: vehicles, walkers, blobs and overlays."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,12 +25,13 @@ class Sprite(NamedTuple):
     pace: float = 0.0
     """How quickly it does, in radians a frame."""
 
-    def at(self, t: int) -> np.ndarray:
-        """Return the picture as it looks in frame `t`."""
-        if self.sheen is None:
-            return self.picture
-        light = self.sheen @ np.array([np.cos(self.pace * t), np.sin(self.pace * t)], np.float32)
-        return np.dstack([self.picture[..., 0] + light * self.picture[..., 1], self.picture[..., 1]])
+    def at(self, t: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the picture's two planes as they look in frame `t`."""
+        shade, alpha = cv2.split(self.picture)
+        if self.sheen is not None:
+            light = cv2.transform(self.sheen, np.array([[math.cos(self.pace * t), math.sin(self.pace * t)]]))
+            cv2.accumulateProduct(light, alpha, shade)
+        return shade, alpha
 
 
 def crowd(rng: Generator, times: np.ndarray, size: int, photos: Sequence[np.ndarray]) -> list[Sprite]:
@@ -47,23 +49,47 @@ def crowd(rng: Generator, times: np.ndarray, size: int, photos: Sequence[np.ndar
         sign = rng.choice([-1, 1])
         angle = direction + rng.normal(0, 0.1) if lanes else rng.uniform(0, 7)
         poses = object_path(rng, times, sign * speed * heading(angle), depth * sign * speed, unrest)
-        poses = _placed(rng.uniform(-0.55, 0.55, 2) * size, 0) @ poses @ _placed(np.zeros(2), angle)
+        poses = placed(rng.uniform(-0.55, 0.55, 2) * size, 0) @ poses @ placed(np.zeros(2), angle)
         poses[:, :2, :2] @= np.eye(2) + np.tanh(times / 12)[:, None, None] * rng.normal(
             0, 12 * bending, (2, 2)
         ).clip(-0.3, 0.3)
-        body = _body(rng, length * (0.5 if walkers else 1), length * rng.uniform(0.35, 0.9), photos)
+        body = blob(rng, length * (0.5 if walkers else 1), length * rng.uniform(0.35, 0.9), photos)
         body = cv2.blur(body, (1 + int(shutter * speed * FINE), 1))
         if shadow.any():
             dark = cv2.blur(body, (5, 5)) * np.array([0, 0.5], np.float32)
-            sprites.append(Sprite(dark, _placed(shadow * length, 0) @ poses))
+            sprites.append(Sprite(dark, placed(shadow * length, 0) @ poses))
         if walkers:
             sprites += _limbs(rng, times, poses, length, speed, photos)
         grain = log_uniform(rng, 3, 16)
         sheen = np.dstack([smooth_noise(rng, len(body), body.shape[1], grain) for _ in range(2)]) * float(
             shine
         )
-        sprites.append(Sprite(body, poses, sheen, min(1.2, log_uniform(rng, 0.02, 0.2) * speed)))
+        sprites.append(
+            Sprite(body, poses, sheen if shine else None, min(1.2, log_uniform(rng, 0.02, 0.2) * speed))
+        )
     return sprites
+
+
+def walker(
+    rng: Generator, poses: np.ndarray, phase: np.ndarray, height: float, photos: Sequence[np.ndarray]
+) -> list[Sprite]:
+    """Return a figure seen from the side, with its hip at `poses` and its stride at `phase` radians."""
+    ones, swing = np.ones_like(phase), rng.uniform(0.3, 0.65)
+
+    def joint(down: float | np.ndarray, angle: float | np.ndarray = 0.0) -> np.ndarray:
+        return similarity(np.stack([0 * ones, down * height * ones], 1), angle * ones, ones)
+
+    parts = (0.1, 0.3), (0.07, 0.36), (0.2, 0.42), (0.13, 0.15)
+    leg, arm, trunk, head = (blob(rng, wide * height, tall * height, photos) for wide, tall in parts)
+    hip = poses @ joint(-0.012 * np.cos(2 * phase))
+    sides = []
+    for stride in (phase, phase + np.pi):
+        thigh = hip @ joint(0, swing * np.sin(stride))
+        shin = thigh @ joint(0.24, swing * (1 + np.cos(stride - 0.8)) * 0.7)
+        shoulder = hip @ joint(-0.32, -swing * np.sin(stride))
+        limbs = (leg, thigh, 0.12), (leg, shin, 0.12), (arm, shoulder, 0.16)
+        sides.append([Sprite(picture, pivot @ joint(down)) for picture, pivot, down in limbs])
+    return [*sides[0], Sprite(trunk, hip @ joint(-0.17)), Sprite(head, hip @ joint(-0.43)), *sides[1]]
 
 
 def overlay(rng: Generator, frames: int, size: int, photos: Sequence[np.ndarray]) -> Sprite:
@@ -77,13 +103,14 @@ def overlay(rng: Generator, frames: int, size: int, photos: Sequence[np.ndarray]
         ink = cv2.resize(letters, None, fx=zoom, fy=zoom).astype(np.float32) / 255
         picture = np.dstack([ink * rng.uniform(150, 255), ink if rng.random() < 0.6 else np.ones_like(ink)])
     elif kind == 1:
-        picture = _body(rng, rng.uniform(0.1, 0.4) * size, rng.uniform(0.1, 0.4) * size, photos)
+        picture = blob(rng, rng.uniform(0.1, 0.4) * size, rng.uniform(0.1, 0.4) * size, photos)
     else:
-        picture, angle = _body(rng, size, rng.uniform(2, 9), photos), rng.uniform(0, 7)
-    return Sprite(picture, _placed(rng.uniform(-0.4, 0.4, 2) * size, angle).repeat(frames, 0))
+        picture, angle = blob(rng, size, rng.uniform(2, 9), photos), rng.uniform(0, 7)
+    return Sprite(picture, placed(rng.uniform(-0.4, 0.4, 2) * size, angle).repeat(frames, 0))
 
 
-def _body(rng: Generator, length: float, breadth: float, photos: Sequence[np.ndarray]) -> np.ndarray:
+def blob(rng: Generator, length: float, breadth: float, photos: Sequence[np.ndarray]) -> np.ndarray:
+    """Return a sprite's picture with a rough outline, between a box and an ellipse."""
     width, height = int(length * FINE) + 8, int(breadth * FINE) + 8
     shade = patches(rng, height, width) if rng.random() < 0.5 else texture(rng, height, width, photos)
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
@@ -104,7 +131,7 @@ def _limbs(
     photos: Sequence[np.ndarray],
 ) -> list[Sprite]:
     """Return two parts that swing to and fro along a walker's path."""
-    limb = _body(rng, length * rng.uniform(0.2, 0.4), length * rng.uniform(0.3, 0.7), photos)
+    limb = blob(rng, length * rng.uniform(0.2, 0.4), length * rng.uniform(0.3, 0.7), photos)
     swing = np.sin(times * min(0.9, speed / (0.3 * length)) + rng.uniform(0, 7))
     limbs = []
     for side in (-1, 1):
@@ -115,5 +142,5 @@ def _limbs(
     return limbs
 
 
-def _placed(position: np.ndarray, angle: float) -> np.ndarray:
+def placed(position: np.ndarray, angle: float) -> np.ndarray:
     return similarity(position[None], np.array([angle]), np.ones(1))

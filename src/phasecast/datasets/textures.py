@@ -60,6 +60,27 @@ def ground(rng: Generator, height: int, width: int, photos: Sequence[np.ndarray]
     return picture
 
 
+def road(rng: Generator, side: int, photos: Sequence[np.ndarray]) -> np.ndarray:
+    """A nearly blank square with lane marks down its length, which repeats from top to bottom."""
+    half = (texture(rng, side // 2, side, photos) - 128) * log_uniform(rng, 0.02, 0.5) + rng.uniform(50, 150)
+    picture = np.vstack([half, half[::-1]]).astype(np.float32)
+    lanes, shade = int(rng.integers(2, 6)), rng.uniform(170, 255)
+    thickness = 2 + int(side * rng.uniform(0.005, 0.02))
+    cycle = np.arange(len(picture)) * rng.integers(1, 5) / len(picture)
+    for lane in range(lanes):
+        painted = (cycle + rng.random()) % 1 < rng.choice([0.25, 0.35, 0.5, 1])
+        left = int((lane + 0.5) * side / lanes)
+        picture[painted, left : left + thickness] = shade
+    return cv2.blur(picture, (2, 7))  # or the distance aliases
+
+
+def marble(rng: Generator, height: int, width: int) -> np.ndarray:
+    """Winding veins. They are held out of training."""
+    grain = log_uniform(rng, 30, 120)
+    field = smooth_noise(rng, height, width, grain) + 0.15 * smooth_noise(rng, height, width, grain / 5)
+    return np.abs(np.sin(field * rng.uniform(1.5, 4))) * rng.uniform(60, 160) + rng.uniform(20, 90)
+
+
 def _grating(rng: Generator, height: int, width: int) -> np.ndarray:
     """Stripes or rows of windows, whose period tempts a matcher to the wrong shift."""
     y, x = np.indices((height, width), np.float32)

@@ -20,24 +20,28 @@ THRESHOLDS = (0.3, 1.0, 3.0)  # mm/h
 TIMED_SIDE = 700
 
 _LEAST_RAIN, _LEAST_DB, _DRY_DB = 0.1, -10.0, -15.0  # as in pysteps' examples
+_STEP_SECONDS = 300
 _TIMED_RUNS = 3
 
 
 def _pysteps(method: str, past: np.ndarray) -> np.ndarray:
     """Lucas-Kanade on the last three frames in dB, and then extrapolation or six-level S-PROG."""
     with redirect_stdout(io.StringIO()):
+        import xarray as xr
         from pysteps import motion, nowcasts
         from pysteps.utils.transformation import dB_transform
 
-        fields = dB_transform(
-            np.nan_to_num(past[-3:]).astype(float), threshold=_LEAST_RAIN, zerovalue=_DRY_DB
-        )[0]
-        velocity, nowcast = motion.get_method("LK")(fields), nowcasts.get_method(method)
-        if method == "sprog":
-            future = nowcast(fields, velocity, HORIZON, n_cascade_levels=6, precip_thr=_LEAST_DB)
-        else:
-            future = nowcast(fields[-1], velocity, HORIZON)
-    return dB_transform(future, threshold=_LEAST_DB, inverse=True)[0]
+        # The scores are by step, so any regular times will do.
+        times = np.datetime64("2000-01-01") + np.arange(3) * np.timedelta64(_STEP_SECONDS, "s")
+        scans = xr.Dataset(
+            {"rain": (("time", "y", "x"), np.nan_to_num(past[-3:]).astype(float))},
+            {"time": ("time", times, {"stepsize": _STEP_SECONDS})},
+            {"precip_var": "rain"},
+        )
+        moving = motion.get_method("LK")(dB_transform(scans, threshold=_LEAST_RAIN, zerovalue=_DRY_DB))
+        options = {"n_cascade_levels": 6, "precip_thr": _LEAST_DB} if method == "sprog" else {}
+        future = nowcasts.get_method(method)(moving, HORIZON, **options)
+    return dB_transform(future, threshold=_LEAST_DB, inverse=True)["rain"].values
 
 
 METHODS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

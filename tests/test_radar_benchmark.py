@@ -17,5 +17,5 @@ def test_it_prints_scores_and_times(tmp_path, monkeypatch, capsys):
     radar.main([str(tmp_path / "event.nc"), "--starts", "4"])
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()]
     assert [row[1] for row in rows[2:5]] == list(radar.METHODS)
-    assert float(rows[2][3]) > 0.3  # CSI
+    assert all(float(row[3]) > 0.3 for row in rows[2:5])  # CSI
     assert rows[-1][0] == "| event"

@@ -53,7 +53,9 @@ def _uncorrected() -> Any:
 
 
 def _unproposed() -> Any:
-    return patch.object(flow, "best_match", lambda half, candidates: candidates[:, 0])
+    return patch.object(
+        flow, "best_match", lambda half, choices, real=flow.best_match: real(half, choices[:, :1])
+    )
 
 
 def _pinned() -> Any:

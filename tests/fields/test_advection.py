@@ -46,7 +46,7 @@ def test_other_clips_do_not(kind):
         "rigid patches": rigid,
         "still and noisy": noisy,
         "two ways": np.where(np.arange(120)[:, None] // 15 % 2, rigid, other),
-        "frozen": RAIN[[0, 1, 2, 2, 2]],
+        "frozen": RAIN[[0, 1, 2, 2, 2, 2, 2]],
     }[kind]
     assert not drifts(frames.astype(np.float32))
 

@@ -50,7 +50,7 @@ def sharp_warp(image):
 
 def solved(image):
     factors = noise(image, 3, 6)
-    return kernels(image).solve(factors @ factors.mT, noise(image, 3))
+    return kernels(image).solve(factors @ factors.mT, noise(image, 3, 2))
 
 
 OPERATIONS = {

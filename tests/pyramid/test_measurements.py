@@ -43,12 +43,12 @@ def test_a_small_object_makes_the_highest_peak_over_a_still_ground(kind, velocit
 def test_the_candidate_that_matches_wins(kind):
     shifts = np.float32([[0, 0], [-4, 6], [6, -4], [4, -6]])
     candidates = np.tile(shifts.reshape(1, 4, 2, 1, 1), (32, 48))
-    winner = best_match(kind(pair((3, -2))), kind(candidates))
+    winner, _ = best_match(kind(pair((3, -2))), kind(candidates))
     np.testing.assert_array_equal(winner[..., 3:-3, 3:-3], candidates[:, 2, :, 3:-3, 3:-3])
 
 
 def test_candidates_that_tie_give_one_of_them(kind):
     """On a blank frame all match alike, and the first, which is the prior, is kept."""
     candidates = np.tile(np.float32([[3, -1], [0, 0], [3, -1], [8, 8]]).reshape(1, 4, 2, 1, 1), (4, 6))
-    winner = best_match(kind(np.zeros((1, 2, 8, 12), np.float32)), kind(candidates))
+    winner, _ = best_match(kind(np.zeros((1, 2, 8, 12), np.float32)), kind(candidates))
     np.testing.assert_array_equal(winner, candidates[:, 0])

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from phasecast.errors import InputError
 from phasecast.io.checkpoints import SHIPPED_FOLDER, checksum, mismatched, read_header, read_tensors
-from phasecast.pyramid import KIND, Pyramid, Weights
+from phasecast.pyramid import KIND, Pyramid, Weights, migrated
 
 if TYPE_CHECKING:
     import torch
@@ -91,7 +91,7 @@ def _stored_pyramid(path: Path) -> Pyramid | None:
         return None
     arrays, header = read_tensors(path, "np")
     try:
-        return _shared(Weights.checked(header["settings"], arrays))
+        return _shared(Weights.checked(header["settings"], migrated(arrays, header["version"])))
     except (KeyError, TypeError, ValueError) as error:
         raise mismatched(path, KIND) from error
 

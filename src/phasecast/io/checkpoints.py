@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from phasecast.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED_FOLDER = Path(__file__).parents[1] / "models" / "weights"
 _KEY = "phasecast"
 
@@ -38,9 +38,9 @@ def read_header(path: Path) -> dict[str, Any]:
         version = None
     if version is None:
         raise InputError(f"{path} is damaged: its header cannot be read")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has format version {version!r}, and this phasecast reads version {FORMAT_VERSION}; "
+            f"{path} has format version {version!r}, and this phasecast reads up to {FORMAT_VERSION}; "
             "upgrade phasecast"
         )
     return header

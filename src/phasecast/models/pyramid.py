@@ -14,8 +14,9 @@ from phasecast.ops import CELL, enlarge, normalised, shrink, smooth, weighted
 from phasecast.ops.arrays import tree_map
 from phasecast.ops.vectors import squared_length
 from phasecast.pyramid import KIND, Pyramid, PyramidSettings, Stream, Weights
-from phasecast.pyramid.forecast import Picture, State, step
+from phasecast.pyramid.forecast import State, step
 from phasecast.pyramid.networks import layers
+from phasecast.pyramid.picture import Picture
 
 _CROP_CELLS = 32  # a side of a training crop; about what the networks see round a cell
 _MOVING = 0.1  # pixels a step from which a pixel counts as in motion
@@ -117,10 +118,10 @@ def _distance(measured: Tensor, sums: Tensor, pixel: int) -> Tensor:
 
 
 def _uniformly(
-    graph: Callable[..., Any], weights: Weights, state: State, picture: Picture, elapsed: Any, lost: Tensor
+    graph: Callable[..., Any], weights: Weights, state: State, picture: Picture, elapsed: Any
 ) -> Any:
     """Call a compiled step in one form, so that one graph serves frames with gaps or none, at any spacing."""
     earlier, later = (x._replace(whole=x.whole_cells()) for x in (state.picture, picture))
-    arguments = state._replace(picture=earlier), later, torch.zeros_like(state.history.age) + elapsed, lost
+    arguments = state._replace(picture=earlier), later, torch.zeros_like(state.history.age) + elapsed
     # `contiguous` alone leaves any strides on axes of length 1.
     return graph(weights, *tree_map(lambda x: x.contiguous().view(-1).view(x.shape), arguments))

@@ -69,7 +69,7 @@ def moments(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def solve(matrices: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(matrices, right[..., None])[..., 0]
+    return np.linalg.solve(matrices, right)
 
 
 def scatter_add(shares: np.ndarray, index: np.ndarray, size: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from torch.autograd.forward_ad import unpack_dual
 from phasecast.ops import opencv
 from phasecast.ops.arrays import PIXELS
 
-_WORTH_A_PRODUCT = 100  # a side; up to it, matrix products and their gradients beat `interpolate` on the CPU
+_WORTH_A_PRODUCT = 160  # a side; up to it, matrix products and their gradients beat `interpolate` on the CPU
 _recipes: list[tuple[Any, ...]] = []
 
 
@@ -131,9 +131,12 @@ def moments(planes: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def solve(matrices: Tensor, right: Tensor) -> Tensor:
-    """Solve symmetric 3 x 3 systems, by their cofactors."""
-    cofactors = torch.linalg.cross(matrices.roll(-1, 1), matrices.roll(1, 1))
-    return (cofactors * right[:, None]).sum(2) / (cofactors[:, 0] * matrices[:, 0]).sum(1, keepdim=True)
+    """Solve small positive definite systems by Gauss-Jordan elimination, which ONNX can express."""
+    rows, size = torch.cat([matrices, right], 2), matrices.shape[2]
+    for index, own in enumerate(constant(np.eye, rows, size)[..., None]):
+        pivot = rows[:, index : index + 1]
+        rows = rows - (rows[:, :, index : index + 1] - own) * (pivot / pivot[:, :, index : index + 1])
+    return rows[:, :, size:]
 
 
 def scatter_add(shares: Tensor, index: Tensor, size: int) -> Tensor:
@@ -153,6 +156,8 @@ def doubled(hidden: Tensor, like: Tensor) -> Tensor:
 def packed(images: Tensor, zoom: int = 1) -> list[Tensor]:
     """Return images as `sample` reads them, enlarged bicubically."""
     images = images.float()
+    if zoom > 1 and images.shape[1] == 1 and _suits_opencv(images):
+        return [torch.from_numpy(opencv.packed(images.numpy(), zoom)[0])[:, None, ..., 0]]
     if zoom > 1 and torch.onnx.is_in_onnx_export():  # ONNX Runtime's bicubic Resize takes 100 times as long
         padded = F.pad(images.transpose(0, 1), (2, 2, 2, 2), mode="replicate")
         return [F.pixel_shuffle(F.conv2d(padded, constant(_cubic_taps, images, zoom)), zoom).transpose(0, 1)]

@@ -59,9 +59,9 @@ def accumulate(sums: Planes, planes: Planes, weight: Planes) -> Planes:
     return kernels(sums).accumulate(sums, planes, weight)
 
 
-def standardised(earlier: Planes, later: Planes) -> tuple[Planes, PerClip]:
-    """Return two grey frames as one pair of zero mean and unit variance, and what they were divided by."""
+def standardised(earlier: Planes, later: Planes) -> tuple[Planes, PerClip, PerClip]:
+    """Return two grey frames as one pair of zero mean and unit variance, and the spread and mean they had."""
     pair = concatenate([earlier, later])
     mean, spread = kernels(pair).moments(detached(pair))
     contrast = spread + 1e-6 * abs(mean) + 1e-35
-    return (pair - mean) * (1 / contrast), contrast
+    return (pair - mean) * (1 / contrast), contrast, mean

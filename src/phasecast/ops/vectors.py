@@ -2,11 +2,11 @@
 
 from typing import Annotated, TypeAlias
 
-from phasecast.ops.arrays import Array, Planes, Vectors, concatenate, detached, namespace, sort
+from phasecast.ops.arrays import Array, Planes, Vectors, concatenate, namespace, sort
 
 Choices: TypeAlias = Annotated[Array, "batch count 2 rows columns"]
 
-_SAMPLE = 600  # cells, at most, behind a median; more are slower and hardly more exact
+_SAMPLE = 600  # points, at most, behind a statistic; more are slower and hardly more exact
 
 
 def squared_length(vectors: Vectors) -> Annotated[Array, "*batch 1 rows columns"]:
@@ -26,11 +26,20 @@ def describe(vectors: Choices) -> Annotated[Array, "batch 3*count rows columns"]
     return planes.reshape(len(planes), -1, *planes.shape[3:])
 
 
-def median(vectors: Vectors) -> Annotated[Array, "batch 2 1 1"]:
-    """Return the median over a sample of the cells: the camera's motion, if anything has one."""
-    step = 1 + int((vectors.shape[-2] * vectors.shape[-1] / _SAMPLE) ** 0.5)
-    ordered = sort(detached(vectors)[..., ::step, ::step].reshape(len(vectors), 2, -1))
-    return ordered[:, :, (ordered.shape[2] - 1) // 2, None, None]
+def sample_step(planes: Planes) -> int:
+    return 1 + int((planes.shape[-2] * planes.shape[-1] / _SAMPLE) ** 0.5)
+
+
+def sampled(planes: Planes) -> Annotated[Array, "batch channel sample"]:
+    """Return a lattice of points that is enough for a statistic of the whole frame."""
+    step = sample_step(planes)
+    return planes[..., ::step, ::step].reshape(*planes.shape[:2], -1)
+
+
+def middle(values: Array) -> Array:
+    """Return the lower median along the last axis, which is kept."""
+    place = (values.shape[-1] - 1) // 2
+    return sort(values)[..., place : place + 1]
 
 
 def combine(gates: Planes, vectors: Choices) -> Annotated[Array, "batch sets 2 rows columns"]:

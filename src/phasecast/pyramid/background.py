@@ -2,9 +2,10 @@
 
 from typing import NamedTuple, Self
 
-from phasecast.ops import CELL, QUIET, dilate, enlarge, shrink
-from phasecast.ops.arrays import PerClip, Planes, chosen, detached, lerp, namespace, possible, sigmoid
+from phasecast.ops import CELL, QUIET, dilate, enlarge, shrink, smooth
+from phasecast.ops.arrays import Planes, detached, lerp, namespace, sigmoid
 from phasecast.ops.vectors import compress
+from phasecast.pyramid.picture import Picture
 from phasecast.pyramid.trajectory import Trajectory
 
 _FIRST_SUPPORT = 0.05  # of a first frame, which may hold moving objects
@@ -20,6 +21,8 @@ class Background(NamedTuple):
     """How many still frames each cell rests on."""
     unrest: Planes
     """How much each pixel of `grey` has changed lately. It picks out what is thinner than a cell."""
+    matte: Planes
+    """How much each pixel of the newest picture differs from what was remembered before it."""
     share: Planes
     """The newest frame's share in each cell, by which the picture at full size is updated too."""
 
@@ -27,30 +30,29 @@ class Background(NamedTuple):
     def of(cls, grey: Planes, whole: Planes | None) -> Self:
         unrest = namespace(grey).zeros_like(grey)
         share = shrink(unrest, CELL) + 1
-        return cls(grey, _FIRST_SUPPORT * (share if whole is None else whole), unrest, share)
+        return cls(grey, _FIRST_SUPPORT * (share if whole is None else whole), unrest, unrest, share)
 
     @property
     def known(self) -> Planes:
         """From 0 where the background was never seen toward 1."""
         return self.support / (self.support + 0.5)
 
-    def updated(
-        self, grey: Planes, whole: Planes | None, change: Planes, trajectory: Trajectory, afresh: PerClip
-    ) -> Self:
-        """Average in a frame by the probability that each cell is still; where `afresh`, keep it alone.
+    def updated(self, picture: Picture, change: Planes, foreground: Planes, trajectory: Trajectory) -> Self:
+        """Average in a picture by the probability that each cell is still.
 
-        `change` is the squared difference from the frame before, at unit variance.
+        `change` and `foreground` are its squared differences from the one before and from the background.
         """
+        grey, whole = picture.grey, picture.whole
         # A cell beside a moving one waits too, or its share would spill over the object's edge.
         weight = (sigmoid(-dilate(trajectory.moving)) ** 2) ** 2
         weight = weight if whole is None else weight * whole  # a filled gap is not remembered
         panning = sigmoid(detached(trajectory.moving)).mean((2, 3), keepdims=True) ** 4  # outdates it all
         support = weight + self.support * (_FADING * (1 - panning)) + 1e-4
         share = lerp(weight / support, 1, weight * trajectory.refresh)
-        new = type(self)(
+        return type(self)(
             lerp(self.grey, grey, enlarge(share, CELL, grey.shape)),
             support.clip(0.0, _MOST_SUPPORT),
             lerp(self.unrest, compress(change, 4 * QUIET), _UNREST_RATE),
+            compress(smooth(detached(foreground)), 4 * QUIET),
             share,
         )
-        return chosen(afresh, self.of(grey, None), new) if possible(afresh) else new

@@ -1,5 +1,6 @@
 """Optical flow from local phase differences: candidates compete for each cell, and a network refines one."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from phasecast.ops import (
@@ -26,10 +27,12 @@ from phasecast.ops.arrays import (
     namespace,
     possible,
     stack,
+    zeros,
 )
-from phasecast.ops.vectors import Choices, combine, compress, describe, median
+from phasecast.ops.vectors import Choices, combine, compress, describe
+from phasecast.pyramid.camera import Camera, camera_shift, fit_camera
 from phasecast.pyramid.networks import BINS, Weights, local_spectra, refiner
-from phasecast.pyramid.proposals import best_match, correlation_peaks, neighbours
+from phasecast.pyramid.proposals import best_match, correlation_peaks, far_peak, neighbours
 
 _DEAD_ZONE = 0.02  # of the gate toward rest; wider keeps large shifts exact, and lets more noise through
 
@@ -42,32 +45,43 @@ class Flow(NamedTuple):
     change: Planes
     """The squared difference between the two frames."""
     errors: Planes
-    """Its mean in each cell, and the same once the frames are aligned by the shift before its correction."""
+    """Its mean in each cell: as it is, once the frames are aligned, and as the prior would have left it."""
+    brightening: Planes
+    """How much brighter each cell's content has become."""
+    camera: Camera
 
 
 def estimate_flow(
-    weights: Weights, pair: Planes, prior: Vectors, lost: PerClip
+    weights: Weights, pair: Planes, prior: Vectors, camera: Camera, tolerance: PerClip
 ) -> tuple[Flow, list[Vectors]]:
-    """Measure the flow between two standardised frames, starting from the `prior` that was expected.
+    """Measure the flow between two standardised frames, starting from what was expected of cells and camera.
 
-    That is a better start than a coarser level would give. Only clips that are `lost` are searched from
-    coarse to fine; what each level found is returned too, in its own pixels, finest first.
+    That is a better start than a coarser level would give. Only a clip whose best candidates leave a mismatch
+    over its `tolerance` is lost, and searched; what each level found is returned too.
     """
-    pairs = [pair, _halved(pair)]
+    half, cells = _halved(pair), prior.shape
+    others = [camera_shift(camera, cells)[:, None], correlation_peaks(half, cells, fine=False)]
+    others.append(far_peak(half, cells))
+    start, mismatch = _proposed(half, prior, *others)
+    found = _searched(weights, pair, half) if possible(lost := mismatch >= tolerance) else []
+    if found:
+        prior = chosen(lost, detached(found[0]), prior)
+        start = chosen(lost, _proposed(half, prior, start[:, None])[0], start)
+    return _refined(weights, pair, start, prior, lost), found
+
+
+def _searched(weights: Weights, pair: Planes, half: Planes) -> list[Vectors]:
+    """Go from coarse to fine. Return each level's flow in its own pixels, finest first."""
+    pairs, lost = [pair, half], zeros(pair, 1, 1, 1) == 0
+    for _ in range(1, weights.settings.levels):
+        pairs.append(_halved(pairs[-1]))
     found: list[Vectors] = []
-    peaks = correlation_peaks(pairs[1], prior.shape, fine=False)
-    if possible(lost):
-        for _ in range(1, weights.settings.levels):
-            pairs.append(_halved(pairs[-1]))
-        guess = namespace(pair).zeros_like(shrink(pairs[-1][:, :2], CELL // 2))
-        for level in reversed(range(weights.settings.levels)):
-            guess = enlarge(2 * guess, 2, shrink(prior, 2**level).shape) if found else guess
-            own = correlation_peaks(pairs[level + 1], guess.shape, fine=True)
-            start = _proposed(pairs[level + 1], guess, own, neighbours(guess))
-            found.insert(0, _refined(weights, pairs[level], start, guess, lost).shift)
-            guess = detached(found[0])
-        prior = chosen(lost, guess, prior)
-    return _refined(weights, pair, _proposed(pairs[1], prior, peaks), prior, lost), found
+    for own, halved in reversed(list(pairwise(pairs))):
+        cells = [-(-side // CELL) for side in own.shape[2:]]
+        guess = enlarge(2 * detached(found[0]), 2, (*cells,)) if found else zeros(pair, 2, *cells)
+        start, _ = _proposed(halved, guess, correlation_peaks(halved, cells, fine=True), neighbours(guess))
+        found.insert(0, _refined(weights, own, start, guess, lost).shift)
+    return found
 
 
 def phase_statistics(weights: Weights, earlier: Planes, later: Planes) -> list[Planes]:
@@ -87,7 +101,7 @@ def _halved(pair: Planes) -> Planes:
     return shrink(smooth(pair), 2)
 
 
-def _proposed(half: Planes, prior: Vectors, *more: Choices) -> Vectors:
+def _proposed(half: Planes, prior: Vectors, *more: Choices) -> tuple[Vectors, PerClip]:
     """Pick each cell's starting shift: its prior, none, or one of `more`."""
     prior = detached(prior)[:, None]
     return best_match(detached(half), concatenate([prior, 0 * prior, *more]))
@@ -103,11 +117,15 @@ def _refined(weights: Weights, pair: Planes, shift: Vectors, prior: Vectors, los
     fits = solve(stack([near, smooth_widely(near)]), shift[:, None])
     part = shift - xp.floor(shift)
     bias = part * (1 - part) * (0.5 - part)  # a bicubic warp moves smooth content up to 0.05 px too far
-    toward = [smooth(shift) - shift, median(shift + fits[:, 1]) - shift, prior - shift, -shift]
+    texture = equations[:, :1] + equations[:, 1:2]
+    camera = fit_camera(
+        shift + fits[:, 0].clip(-1, 1), seen * texture / (texture + 2 * residual + 10 * QUIET)
+    )
+    toward = [smooth(shift) - shift, camera_shift(camera, shift.shape) - shift, prior - shift, -shift]
     moves = concatenate([fits.clip(-4, 4), stack([bias, *toward])])
 
     change = (later - earlier) ** 2
-    texture, unmoved = equations[:, :1] + equations[:, 1:2], shrink(change, CELL)
+    unmoved = shrink(change, CELL)
     inputs = [
         *phase_statistics(weights, aligned, later),
         describe(moves),
@@ -120,4 +138,7 @@ def _refined(weights: Weights, pair: Planes, shift: Vectors, prior: Vectors, los
     gates, to_rest, nudge = outputs[:, :-2], outputs[:, -3:-2], outputs[:, -2:]
     # The least of a gate toward rest bends a long travel, so a small one counts as none.
     step = combine(gates, moves)[:, 0] + to_rest.clip(-_DEAD_ZONE, _DEAD_ZONE) * shift + 0.2 * nudge
-    return Flow(shift + step, features, change, concatenate([unmoved, residual]))
+    miss, brightening = detached(prior - shift - step).clip(-3, 3), shrink(later - aligned, CELL) * seen
+    foreseen = residual + (equations[:, :2] * miss * miss).sum(1, keepdims=True)
+    errors = concatenate([unmoved, residual, foreseen])
+    return Flow(shift + step, features, change, errors, detached(brightening), camera)

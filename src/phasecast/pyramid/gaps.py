@@ -1,7 +1,8 @@
 """Keep the smooth filling of a gap from passing for evidence: it stands still, or comes and goes."""
 
 from phasecast.ops import CELL, dilate, enlarge, filled, warp
-from phasecast.ops.arrays import Planes, concatenate, detached, floats, namespace
+from phasecast.ops.arrays import PIXELS, Planes, chosen, concatenate, detached, floats, namespace
+from phasecast.pyramid.camera import fit_camera
 from phasecast.pyramid.flow import Flow
 from phasecast.pyramid.trajectory import Trajectory
 
@@ -21,7 +22,10 @@ def without_gaps(flow: Flow, before: Planes, after: Planes) -> tuple[Flow, Plane
     # Where gaps are strewn so thickly that few cells are clear, their filling is good enough to follow.
     witnessed = namespace(both).where(witnessed.sum((2, 3), keepdims=True) >= _FEWEST, witnessed, 1)
     change = flow.change * enlarge(both, CELL, flow.change.shape)
-    return Flow(filled(flow.shift, witnessed), flow.features, change, flow.errors * witnessed), witnessed
+    shift, touched = filled(flow.shift, witnessed), namespace(both).amin(witnessed, PIXELS, keepdims=True) < 1
+    camera = chosen(touched, fit_camera(shift, witnessed), flow.camera)
+    errors, brightening = flow.errors * witnessed, flow.brightening * witnessed
+    return Flow(shift, flow.features, change, errors, brightening, camera), witnessed
 
 
 def continued(trajectory: Trajectory, witnessed: Planes) -> Trajectory:

@@ -4,11 +4,13 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from phasecast.ops import smooth, warp
+from phasecast.ops import CELL, smooth, warp
 from phasecast.ops.arrays import (
+    PIXELS,
     Array,
     PerClip,
     Planes,
+    Steps,
     Vectors,
     chosen,
     concatenate,
@@ -20,6 +22,8 @@ from phasecast.ops.arrays import (
     zeros,
 )
 from phasecast.ops.vectors import Choices, compress, squared_length
+from phasecast.pyramid.camera import TERMS
+from phasecast.pyramid.flow import Flow
 
 LAGS = 3
 RECENT = LAGS + 1
@@ -28,6 +32,7 @@ _RATE = 0.3  # of the running means; lower steadies them, and makes them slower 
 _STEADY, _UNSTEADY = 0.1, 0.18  # compressed strays, of 0.02 and 0.03 px; cameras' own motion lies above both
 _FADING = 0.75  # of the fit's evidence, each frame; higher steadies it, and is slower to follow a change
 _RIDGE = 0.02  # of the evidence's size; higher leans toward constant velocity
+_MISTIMED = 0.5  # of the miss that a timestamp leaves, which an even step must beat to overrule it
 _CALM = 0.02  # squared pixels; past it, a cell that swerves harder gets no more say
 
 
@@ -53,7 +58,7 @@ class Autoregression(NamedTuple):
         missed = concatenate([residual @ evidence @ residual.mT, evidence[:, -1:, -1:]], 2)[:, 0]
         moments, identity = evidence + _FADING * self.moments, constant(np.eye, steps, RECENT)
         system = moments + identity * ((moments * identity).sum((1, 2), keepdims=True) * _RIDGE + 1e-6)
-        mix = kernels(steps).solve(system[:, :LAGS, :LAGS], moments[:, :LAGS, LAGS])
+        mix = kernels(steps).solve(system[:, :LAGS, :LAGS], moments[:, :LAGS, LAGS:])[..., 0]
         return type(self)(moments, mix.clip(-1.5, 1.5), missed + _FADING * self.misses)
 
     def summary(self) -> Annotated[Array, "batch lags+2"]:
@@ -68,8 +73,13 @@ class History(NamedTuple):
 
     velocities: Annotated[Array, "batch recent+1 2 rows columns"]
     """The latest velocities, newest first, and then their running mean."""
-    errors: Annotated[Array, "batch 3 rows columns"]
-    """Running means of how far the velocity strayed from the last and from the mean, and of the mismatch."""
+    cameras: Annotated[Array, "batch recent+1 2 terms"]
+    """The same for the camera."""
+    errors: Annotated[Array, "batch 4 rows columns"]
+    """Running means: how far the velocity strayed from the last and from the mean, the mismatch, and with
+    hindsight how much worse the forecast was than the last frame."""
+    brightening: Annotated[Array, "batch 2 rows columns"]
+    """The newest step's change in the content's brightness, and the running mean of those before it."""
     age: PerClip
     """Rises from 0, before any motion is seen, toward 1."""
     fit: Autoregression
@@ -78,25 +88,47 @@ class History(NamedTuple):
     def empty(cls, cells: Planes) -> Self:
         grid = cells.shape[2:]
         fit = Autoregression(zeros(cells, RECENT, RECENT), zeros(cells, LAGS), zeros(cells, 2))
-        return cls(zeros(cells, RECENT + 1, 2, *grid), zeros(cells, 3, *grid), zeros(cells, 1, 1, 1), fit)
+        shapes = (RECENT + 1, 2, *grid), (RECENT + 1, 2, TERMS), (4, *grid), (2, *grid), (1, 1, 1)
+        return cls._make([*(zeros(cells, *shape) for shape in shapes), fit])
 
     def steadiness(self) -> Planes:
         """Return 1 where two or more velocities have all been the same, falling to 0 where they stray."""
         strayed = smooth(detached(self.errors[:, 1:2]))
         return ((_UNSTEADY - strayed) / (_UNSTEADY - _STEADY)).clip(0, 1) * (self.age > 1.5 * _RATE)
 
-    def extended(self, velocity: Vectors, travel: Vectors, unmoved: Planes, mismatch: Planes) -> Self:
-        """Fetch each cell's past from `travel` cells back, and add the newest step to it.
+    def extended(self, flow: Flow, elapsed: Steps, maps: Planes, contrast: PerClip) -> Self:
+        """Fetch each cell's past from where it came from, and add the newest step to it.
 
-        `unmoved` and `mismatch` say how much the two frames differ there, before and after alignment.
+        `maps` start with the flow's errors, compressed.
         """
-        own = concatenate([self.velocities.reshape(len(travel), -1, *travel.shape[2:]), self.errors])
-        own, newest = warp(own, detached(travel), 1), velocity[:, None]
-        velocities = chosen(self.age == 0, newest, own[:, :-3].reshape(self.velocities.shape))
-        age = self.age * (1 - _RATE) + _RATE
-        mean = lerp(velocities[:, -1], velocity, _RATE / age)
-        strayed = compress(squared_length(detached(velocities[:, ::RECENT] - newest))[:, :, 0], 1e-3)
-        errors = lerp(own[:, -3:], concatenate([strayed, mismatch]), _RATE / age)
-        steps = concatenate([velocities[:, 1:RECENT], newest]) - velocities[:, :1]
-        fit = self.fit.refitted(detached(steps), detached(unmoved - mismatch).clip(0.01))
-        return type(self)(concatenate([newest, velocities[:, :LAGS], mean[:, None]]), errors, age, fit)
+        velocity, unmoved, mismatch = flow.shift / elapsed, maps[:, :1], maps[:, 1:2]
+        own = self.velocities.reshape(len(maps), -1, *maps.shape[2:])
+        earlier = lerp(self.brightening[:, 1:], self.brightening[:, :1], _RATE / self.age.clip(_RATE))
+        own = warp(concatenate([own, self.errors, earlier]), detached(flow.shift) * (1 / CELL), 1)
+        newest, age = velocity[:, None], self.age * (1 - _RATE) + _RATE
+        past = chosen(self.age == 0, newest, own[:, :-5].reshape(self.velocities.shape))
+        camera = flow.camera[:, None] / elapsed
+        strayed = compress(squared_length(detached(past[:, ::RECENT] - newest))[:, :, 0], 1e-3)
+        steps = concatenate([past[:, 1:RECENT], newest]) - past[:, :1]
+        return type(self)(
+            _pushed(past, newest, (_RATE / age)[..., None]),
+            _pushed(chosen(self.age == 0, camera, self.cameras), camera, _RATE / age),
+            lerp(own[:, -5:-1], concatenate([strayed, mismatch, maps[:, 2:3] - unmoved]), _RATE / age),
+            concatenate([flow.brightening * (contrast / elapsed), own[:, -1:]]),
+            age,
+            self.fit.refitted(detached(steps), detached(unmoved - mismatch).clip(0.01)),
+        )
+
+
+def true_spacing(flow: Flow, prior: Vectors, elapsed: Steps) -> Steps:
+    """Return one step for a frame that has plainly moved by one, whatever its timestamp says."""
+    if isinstance(elapsed, float) and elapsed == 1:
+        return elapsed
+    shift, prior = detached(flow.shift), detached(prior)
+    moved = detached(flow.errors[:, :1] - flow.errors[:, 1:2]).clip(0, 1)
+    stamped, even = ((abs(shift - x) * moved).sum(PIXELS, keepdims=True) for x in (prior, prior / elapsed))
+    return namespace(shift).where(even < _MISTIMED * stamped, 1.0, elapsed + 0 * even)
+
+
+def _pushed(past: Array, newest: Array, rate: Array) -> Array:
+    return concatenate([newest, past[:, :LAGS], lerp(past[:, -1:], newest, rate)])

@@ -47,16 +47,16 @@ def layers(settings: PyramidSettings) -> dict[str, Layer]:
         "measure.refiner.embed": Layer(53, flow),
         **body("measure.refiner", flow, settings.refiner_depth),
         "measure.refiner.head": Layer.head(flow, 0.8, 0, 0.5, *[0] * 6),  # follows the near slope fit
-        "carrier.embed": Layer(42, fine),
+        "carrier.embed": Layer(57, fine),
         "carrier.recall": Layer(flow, fine),
         "carrier.merged": Layer(fine, fine, 3),
         **{f"carrier.down.{n}": Layer(wide if n else fine, wide, 3, stride=2) for n in coarser},
         **{f"carrier.across.{n}": Layer(wide, wide, 3) for n in coarser},
         "carrier.to_fine": Layer(wide, fine),
-        "carrier.head": Layer.head(fine, *[0] * 39),  # each cell keeps its velocity
-        "arrival.embed": Layer(26, width),
+        "carrier.head": Layer.head(fine, *[0] * 48),  # each cell keeps its velocity
+        "arrival.embed": Layer(29, width),
         **body("arrival", width, settings.arrival_depth),
-        "arrival.head": Layer.head(width, 0, 0, 0, -1, -0.5, -1, -1, -1),  # the nearest arrival wins
+        "arrival.head": Layer.head(width, 0, 0, 0, 0, -1, 0, 0, -0.5, -1, -1, -1),  # the nearest arrival wins
     }
 
 

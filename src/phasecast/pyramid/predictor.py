@@ -16,17 +16,20 @@ from phasecast.ops.arrays import (
     detached,
     floats,
     is_tensor,
+    kernels,
     namespace,
     possible,
 )
 from phasecast.ops.threads import side_by_side, started, thread_count
-from phasecast.pyramid.forecast import State, advance, step
+from phasecast.pyramid.forecast import State, advance, moves, step
 from phasecast.pyramid.networks import Weights
-from phasecast.pyramid.render import Newest, remembered, render, value_range, working_picture
+from phasecast.pyramid.occlusion import Fields
+from phasecast.pyramid.picture import Picture
+from phasecast.pyramid.render import Newest, remembered, render, value_range
 
-CONTEXT = 8
+CONTEXT = 12
 """Frames that have a say in a forecast, near enough."""
-_LONG_GAP = 2.5  # steps between two frames, from which a search does better than the expected motion
+_FLAT = 0.05  # of the spread of the frame before, under which a frame is blank but for noise
 _WORTH_THREADS = 40_000  # pixels of a frame; on fewer, handing work over takes longer than doing it
 
 
@@ -40,8 +43,6 @@ class Stream(NamedTuple):
     state: State
     advection: Advection | None = None
     """Only a sequence that may be a field has one."""
-    unseen: PerClip | None = None
-    """The steps from the newest frame to the last of the blank ones after it, unless there are none."""
     newest: Newest | None = None
     """What rendering reads, if a spare core has prepared it."""
     searched: tuple[Vectors, ...] = ()
@@ -52,8 +53,10 @@ class Stream(NamedTuple):
         """The distance between cells, in pixels of the frame."""
         return CELL * self.state.picture.scale
 
-    def uniform(self) -> Self:
-        """Return the same in a form that does not depend on gaps, threads or a search."""
+    def alike(self, gaps: bool) -> Self:
+        """Return the same in a form that does not depend on threads or a search, nor on `gaps` if so."""
+        if not gaps:
+            return self._replace(newest=None, searched=())
         seen = namespace(self.frame).ones_like(floats(self.frame[:, :1])) if self.seen is None else self.seen
         picture = self.state.picture._replace(whole=self.state.picture.whole_cells())
         return self._replace(seen=seen, state=self.state._replace(picture=picture), newest=None, searched=())
@@ -71,7 +74,7 @@ class Pyramid:
         self.weights, self._step = weights, step
 
     def begin(self, frame: Planes, seen: Planes | None, scale: int) -> Stream:
-        state = State.first(working_picture(frame, seen, scale))
+        state = State.first(Picture.of(frame, seen, scale))
         return Stream(frame, seen, remembered(None, frame, state, 1), state)
 
     def observe(self, stream: Stream | None, frame: Planes, elapsed: float = 1.0) -> Stream:
@@ -85,13 +88,13 @@ class Pyramid:
             drawn = Nowcast(_field(stream), advection.velocity, stream.cell, advection.evolution)
             return side_by_side(partial(drawn.frame, sharp=sharp), leads, _threads(stream.frame))
 
-        return _by_kind(stream.advection, self._rendered(stream, leads, sharp), nowcast)
+        return _by_kind(stream, self._rendered(stream, leads, sharp), nowcast)
 
     def valid(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
         trajectory, scale = stream.state.trajectory, stream.state.picture.scale
         for shift in _by_kind(
-            stream.advection,
-            (trajectory.landed(trajectory.travel(lead)) * scale for lead in leads),
+            stream,
+            (trajectory.landed(trajectory.travel(x)) * scale for x in moves(stream.state, list(leads))),
             lambda advection: (travel(advection.velocity, lead, stream.cell) for lead in leads),
         ):
             if stream.seen is None:
@@ -101,50 +104,54 @@ class Pyramid:
 
     def motion(self, stream: Stream) -> tuple[Planes, Planes]:
         state, size = stream.state, stream.frame.shape
-        shift = state.history.velocities[:, 0] * state.picture.scale
+        shift = state.history.velocities[:, 0] * (state.picture.scale * floats(~state.cuts.resting))
         if stream.advection is not None:
-            shift = chosen(stream.advection.holds, stream.advection.velocity, shift)
+            shift = chosen(_drifts(stream.advection, state), stream.advection.velocity, shift)
         confidence = agreement(state.pair[:, :1], state.pair[:, 1:], state.shift)
         return enlarge(shift, stream.cell, size), enlarge(confidence, stream.cell, size).clip(0, 1)
 
     def _observe(self, stream: Stream | None, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:
         if stream is None:
             return _as_first(self.begin(frame, seen, self.weights.settings.scale(frame.shape)))
-        steps, scale = (
-            elapsed if stream.unseen is None else stream.unseen + elapsed,
-            stream.state.picture.scale,
-        )
-        threads = _threads(frame)
-        newest = started(Newest.of, frame, scale) if threads > 1 else None
-        lost = stream.state.cuts.afresh | (steps >= _LONG_GAP)
-        state, searched = self._step(
-            self.weights, stream.state, working_picture(frame, seen, scale), steps, lost
-        )
+        before, threads = stream.state.picture, _threads(frame)
+        newest = started(Newest.of, frame, before.scale) if threads > 1 else None
+        picture, unseen = Picture.of(frame, seen, before.scale, before.hue), stream.state.unseen
+        steps = unseen + elapsed if possible(unseen > 0) else float(elapsed)
+        state, searched = self._step(self.weights, stream.state, picture, steps)
         background = remembered(stream.background, frame, state, threads)
-        new = Stream(
-            frame, seen, background, state, newest=newest.result() if newest else None, searched=(*searched,)
-        )
+        ready = newest.result() if newest else None
+        new = Stream(frame, seen, background, state, newest=ready, searched=(*searched,))
         if stream.advection is not None:
             new = new._replace(advection=_followed(stream, stream.advection, new, steps))
-        # A clip starts at its first frame with data. After that a blank frame only lets time pass.
-        if stream.seen is not None and possible(waiting := _is_blank(stream.seen)):
-            first = self.begin(frame, seen, scale)
-            new = chosen(
-                waiting, (first if new.advection is None else _as_first(first)).uniform(), new.uniform()
-            )
-        if seen is not None and possible(blank := _is_blank(seen)):
-            new = chosen(blank, stream.uniform(), new.uniform())._replace(unseen=floats(blank) * steps)
+        # A clip starts at its first frame with data, and again after a cut.
+        waiting = _is_void(stream.seen, unseen)
+        if possible(anew := state.cuts.afresh | waiting):
+            first = self.begin(frame, seen, before.scale)
+            kept = chosen(waiting, first.state, first.state._replace(pair=state.pair, cuts=state.cuts))
+            first = first._replace(state=kept, advection=new.advection and chosen(anew, None, new.advection))
+            new = chosen(anew, first, new._replace(newest=None, searched=()))._replace(searched=new.searched)
+        # A frame with no data only lets time pass, and so does a single flat one among frames that are not.
+        blank = _is_void(seen, unseen)
+        if possible(state.cuts.afresh):
+            blank = blank | ((_spread(picture) < _FLAT * _spread(before)) & (unseen == 0))
+        if possible(blank):
+            old, new = (x.alike(stream.seen is not None or seen is not None) for x in (stream, new))
+            new = chosen(blank, old._replace(state=old.state._replace(unseen=0 * unseen + steps)), new)
         return new
 
     def _rendered(self, stream: Stream, leads: Sequence[float], sharp: bool) -> Iterator[Planes]:
-        frame, threads = stream.frame, _threads(stream.frame)
-        newest = stream.newest or Newest.of(frame, stream.state.picture.scale)
+        frame, state, threads = stream.frame, stream.state, _threads(stream.frame)
+        newest = stream.newest or Newest.of(frame, state.picture.scale)
+        soft = {block: newest.soft(state, block) for block in {self.weights.settings.block(x) for x in leads}}
         limits = None if frame.dtype == namespace(frame).uint8 else value_range([frame, *stream.background])
         for_leads, for_strips = (threads, 1) if len(leads) > 1 else (1, threads)
-        draw = partial(
-            render, newest, stream.background, stream.state, sharp=sharp, limits=limits, threads=for_strips
-        )
-        yield from side_by_side(draw, advance(self.weights, stream.state, leads), for_leads)
+
+        def drawn(fields: Fields) -> Planes:
+            sources = newest.sharp, soft[fields.block], stream.background
+            future = render(*sources, state, fields, sharp=sharp, limits=limits, threads=for_strips)
+            return chosen(fields.steps == 0, frame, future)
+
+        yield from side_by_side(drawn, advance(self.weights, state, leads), for_leads)
 
 
 def _threads(frame: Planes) -> int:
@@ -169,19 +176,27 @@ def _followed(old: Stream, advection: Advection, new: Stream, elapsed: Steps) ->
 
 
 def _by_kind(
-    advection: Advection | None, by_cell: Iterator[Planes], as_field: Callable[[Advection], Iterator[Planes]]
+    stream: Stream, by_cell: Iterator[Planes], as_field: Callable[[Advection], Iterator[Planes]]
 ) -> Iterator[Planes]:
     """Give advected fields one result and other clips another, computing only what is needed."""
-    if advection is None or not possible(holds := advection.holds):
+    if (advection := stream.advection) is None or not possible(holds := _drifts(advection, stream.state)):
         return by_cell
     if not possible(~holds):
         return as_field(advection)
     return (chosen(holds, *both) for both in zip(as_field(advection), by_cell, strict=True))
 
 
+def _drifts(advection: Advection, state: State) -> PerClip:
+    return advection.holds & ~state.cuts.resting
+
+
 def _field(stream: Stream) -> Field:
     return Field.of(stream.frame, stream.seen)
 
 
-def _is_blank(seen: Planes) -> PerClip:
-    return namespace(seen).amax(seen, PIXELS, keepdims=True) == 0
+def _is_void(seen: Planes | None, like: PerClip) -> PerClip:
+    return like < 0 if seen is None else namespace(seen).amax(seen, PIXELS, keepdims=True) == 0
+
+
+def _spread(picture: Picture) -> PerClip:
+    return kernels(picture.grey).moments(detached(picture.grey))[1]

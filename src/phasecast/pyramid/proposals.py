@@ -3,11 +3,14 @@
 Both look at a pair of frames at half the size of the cells' own level, where a cell is 2 x 2 pixels.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from phasecast.ops import CELL, pad, shrink, smooth, warps
 from phasecast.ops.arrays import (
     Array,
+    PerClip,
     Planes,
     Vectors,
     concatenate,
@@ -25,11 +28,12 @@ _HOP = WINDOW // 2
 _LAGS = 2 * WINDOW  # places along each axis at which a correlation is read: every half cell
 _HALF_CELL = CELL // 2
 _WHITENING_FLOOR = 0.03  # lower sharpens the peaks of faint texture, and raises those of noise
+_FAR = 4
 _REACH = 2  # cells to the neighbours that lend their shifts; far enough to clear a smeared motion edge
 _RELATIVE_TOLL, _ABSOLUTE_TOLL = 0.08, 0.001  # on leaving the prior; higher is smoother, and blinder
 
 
-def correlation_peaks(half: Planes, cells: tuple[int, ...], *, fine: bool) -> Choices:
+def correlation_peaks(half: Planes, cells: Sequence[int], *, fine: bool) -> Choices:
     """Return the two highest peaks of the phase correlation in the wide window round each cell.
 
     Only the sine of each phase difference is kept. What stands still has none, so it leaves no peak to hide
@@ -50,12 +54,19 @@ def correlation_peaks(half: Planes, cells: tuple[int, ...], *, fine: bool) -> Ch
     cross = im[:, 1] * re[:, 0] - re[:, 1] * im[:, 0]
     sine = cross / (xp.sqrt(energy[:, 0] * energy[:, 1]) + _WHITENING_FLOOR)
     correlation = back_down @ (sine @ back_across).reshape(batch, rows * columns, -1, _LAGS)
-    correlation = correlation.reshape(batch, rows, columns, -1)
+    correlation = correlation.reshape(batch, rows, columns, -1) - constant(_remoteness, half)
     first, beside = correlation.argmax(-1), constant(_beside, half)
     near = beside[first // _LAGS][..., None] * beside[first % _LAGS][..., None, :]
     second = (correlation - near.reshape(correlation.shape)).argmax(-1)
     peaks = constant(_lags, half)[stack([first, second])].swapaxes(2, 4).swapaxes(3, 4)
     return repeat(peaks, _HOP)[..., : cells[-2], : cells[-1]]
+
+
+def far_peak(half: Planes, cells: tuple[int, ...]) -> Choices:
+    """Return the highest peak in windows four times as wide, for what is too fast for the others."""
+    coarse = shrink(half, _FAR)
+    peak = correlation_peaks(coarse, [-(-side // _FAR) for side in cells], fine=False)[:, :1]
+    return repeat(peak * _FAR, _FAR)[..., : cells[-2], : cells[-1]]
 
 
 def neighbours(shift: Vectors) -> Choices:
@@ -66,14 +77,18 @@ def neighbours(shift: Vectors) -> Choices:
     return stack([padded[..., rows, columns] for rows, columns in views])
 
 
-def best_match(half: Planes, candidates: Choices) -> Vectors:
-    """Give each cell the candidate that carries one frame onto the other best. The first wins a near tie."""
+def best_match(half: Planes, candidates: Choices) -> tuple[Vectors, PerClip]:
+    """Give each cell the candidate that carries one frame onto the other best. The first wins a near tie.
+
+    Also return about the mean squared difference that the winners leave.
+    """
     xp = namespace(half)
     cost = smooth(shrink(abs(warps(half[:, :1], candidates * 0.5, _HALF_CELL) - half[:, 1:]), _HALF_CELL))
     toll = xp.log(squared_length(candidates - candidates[:, :1])[:, :, 0] + 1).clip(0, 3)
     cost = cost + toll * (cost * _RELATIVE_TOLL + _ABSOLUTE_TOLL)
-    wins: Array = floats(cost <= xp.amin(cost, 1, keepdims=True))[:, :, None]
-    return (candidates * wins).sum(1) / wins.sum(1)
+    least = xp.amin(cost, 1, keepdims=True)
+    wins: Array = floats(cost <= least)[:, :, None]
+    return (candidates * wins).sum(1) / wins.sum(1), (least * least).mean((2, 3), keepdims=True)
 
 
 def _transforms(side: int, part: int) -> np.ndarray:
@@ -98,6 +113,11 @@ def _transforms(side: int, part: int) -> np.ndarray:
 def _beside() -> np.ndarray:
     """Return, for each lag, a mark on it and on its neighbours that is higher than any correlation."""
     return 2 * ((np.arange(_LAGS) + 1 - np.arange(_LAGS)[:, None]) % _LAGS < 3)
+
+
+def _remoteness() -> np.ndarray:
+    """Return a toll that settles ties, as along a stripe, for the shortest shift."""
+    return 1e-6 * np.hypot(*(_lags() + 0.1).T)
 
 
 def _lags() -> np.ndarray:

@@ -7,21 +7,19 @@ is the faster.
 from functools import reduce
 from typing import NamedTuple, Self
 
-from phasecast.ops import CELL, Source, accumulate, enlarge, shrink, smooth, to_bytes, to_planes
+from phasecast.ops import CELL, Source, accumulate, enlarge, shrink, to_bytes, to_planes
 from phasecast.ops.arrays import (
     Planes,
     clamp,
     concatenate,
     detached,
-    floats,
-    kernels,
     lerp,
     namespace,
     sigmoid,
 )
 from phasecast.ops.strips import enlarge_strip, strips
 from phasecast.ops.threads import side_by_side
-from phasecast.pyramid.forecast import Picture, State
+from phasecast.pyramid.forecast import State
 from phasecast.pyramid.occlusion import Fields
 
 
@@ -29,20 +27,17 @@ class Newest(NamedTuple):
     """The newest frame as all leads read it."""
 
     sharp: Source
-    soft: tuple[Source, Source]
-    """At the working size, and at half of that."""
+    small: Planes
+    """At the working size."""
 
     @classmethod
     def of(cls, frame: Planes, scale: int) -> Self:
         small = _joined([shrink(to_planes(frame[:, :, rows]), scale) for rows in _strips(frame, scale)])
-        return cls(Source.of(frame, zoom=2), (Source.of(small), Source.of(shrink(small, 2))))
+        return cls(Source.of(frame, zoom=2), small)
 
-
-def working_picture(frame: Planes, seen: Planes | None, scale: int) -> Picture:
-    total = kernels(frame).sum_channels(frame)
-    # Detail that aliases seems to move the wrong way, so it goes before flow is measured.
-    grey = (shrink(smooth(total), scale) if scale > 1 else total) * (1 / frame.shape[1])
-    return Picture(grey, scale, None if seen is None else floats(shrink(seen, CELL * scale) > 0.999))
+    def soft(self, state: State, block: int) -> Source:
+        """Return the small frame, and after its channels the matte, for cells in blocks of this side."""
+        return Source.of(shrink(concatenate([self.small, state.background.matte]), block))
 
 
 def remembered(background: list[Planes] | None, frame: Planes, state: State, threads: int) -> list[Planes]:
@@ -55,7 +50,7 @@ def remembered(background: list[Planes] | None, frame: Planes, state: State, thr
         if background is None:
             return planes
         share = enlarge_strip(state.background.share, CELL * scale, rows, frame.shape[3])
-        return accumulate(background[number] * (1 - share), planes, share)
+        return accumulate(state.light.applied(background[number]) * (1 - share), planes, share)
 
     return list(side_by_side(strip, enumerate(_strips(frame, scale)), threads))
 
@@ -70,7 +65,8 @@ def value_range(pictures: list[Planes]) -> tuple[Planes, Planes]:
 
 
 def render(
-    newest: Newest,
+    newest: Source,
+    soft: Source,
     background: list[Planes],
     state: State,
     fields: Fields,
@@ -85,26 +81,28 @@ def render(
     """
     scale, unrest = state.picture.scale * fields.block, shrink(state.background.unrest, fields.block)
     shift, odds = fields.shift[:, None] / fields.block, enlarge(fields.background, CELL, unrest.shape)
-    behind = sigmoid(odds[:, :1] + odds[:, 1:] * unrest) * fields.onset
-    behind = namespace(behind).maximum(behind, floats(state.cuts.afresh))
-    gain, damped = 1 - behind, None
+    moved = soft.sample(soft.nodes(shift, CELL), CELL, unrest.shape)[:, 0]
+    onset = fields.steps.clip(0.0, 1.0)  # the networks learn from whole steps, and fade in within the first
+    behind = sigmoid(odds[:, :1] + odds[:, 1:2] * unrest + odds[:, 2:] * moved[:, -1:]) * onset
+    gain, added = 1 - behind, enlarge(fields.brightening * onset, CELL, unrest.shape)
     if not sharp:
-        soft = newest.soft[fields.block - 1]
-        moved = soft.sample(soft.nodes(shift, CELL), CELL, unrest.shape)[:, 0]
-        faded = enlarge(fields.damping[:, :1] * fields.onset, CELL, unrest.shape) * gain
-        gain, damped = gain - faded, _damped(moved, fields.damping[:, 1:], CELL) * faded
+        faded = enlarge(fields.damping[:, :1] * onset, CELL, unrest.shape) * gain
+        gain, added = gain - faded, _damped(moved[:, :-1], fields.damping[:, 1:], CELL) * faded + added
+    if light := state.light.ahead(fields.steps):
+        gain, behind, added = gain * light[0], behind * light[0], added * light[0] + light[1]
+        limits = limits and (
+            namespace(gain).minimum(limits[0], limits[0] * light[0] + light[1]),
+            namespace(gain).maximum(limits[1], limits[1] * light[0] + light[1]),
+        )
     cell = CELL * scale
-    nodes = newest.sharp.nodes(shift * scale, cell)
+    nodes = newest.nodes(shift * scale, cell)
 
     def strip(number: int) -> Planes:
         (height, width), top = background[number].shape[2:], number * background[0].shape[2]
         rows, cells = slice(top, top + height), slice(top // cell, 2 - (-(top + height) // cell))
-        warped = newest.sharp.sample(nodes[..., cells, :], cell, (height, width))[:, 0]
-        weight = enlarge_strip(gain, scale, rows, width)
-        if damped is None:
-            sums = warped * weight
-        else:
-            sums = accumulate(enlarge_strip(damped, scale, rows, width), warped, weight)
+        warped = newest.sample(nodes[..., cells, :], cell, (height, width))[:, 0]
+        weight, rest = (enlarge_strip(planes, scale, rows, width) for planes in (gain, added))
+        sums = warped * weight + rest if sharp else accumulate(rest, warped, weight)
         sums = accumulate(sums, background[number], enlarge_strip(behind, scale, rows, width))
         return to_bytes(sums) if limits is None else clamp(sums, *limits)
 

@@ -53,6 +53,9 @@ class PyramidSettings:
             carrier_levels=range(2, 9),
         )
 
+    def block(self, lead: float) -> int:
+        return 1 if lead <= self.fine_leads else 2
+
     def scale(self, size: tuple[int, ...]) -> int:
         """Return the factor by which a frame whose shape ends in `size` is shrunk."""
         pixels = size[-2] * size[-1]

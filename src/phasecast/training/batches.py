@@ -17,10 +17,11 @@ OBSERVED = 9
 _LONGEST = 21
 _FUTURE = 5  # frames that follow the last one observed, at the least
 _CLIPS = 4
-_FRAME_SIZES = ((288, 352), (540, 960), (1080, 1920))  # that augmented crops stand for, in turn
-_REUSE = (
-    4  # times that a scene is seen, turned differently; drawing one costs half as much as learning from it
-)
+# That augmented crops stand for, in turn. The largest cost the most and differ the least.
+_FRAME_SIZES: list[tuple[int, ...]] = [
+    size for large in ((720, 1280), (1080, 1920)) for size in ((288, 352), (360, 640), large, (360, 640))
+]
+_REUSE = 4  # times that a scene is seen, turned differently, since drawing one takes time too
 _POOL = 150  # recent scenes of each size that a batch draws on
 
 Sample = tuple[Tensor, Tensor]
@@ -40,7 +41,10 @@ class Batch(NamedTuple):
 
 
 class Batches:
-    """An endless, indexable supply. `scenes` is the share of the clips that are generated."""
+    """An endless, indexable supply. `scenes` is the share of the clips that are generated.
+
+    Of those that are `held_out`, half are of a kind that training never sees.
+    """
 
     def __init__(
         self,
@@ -50,13 +54,15 @@ class Batches:
         scenes: float,
         augment: bool,
         seed: int,
+        held_out: bool = False,
     ) -> None:
+        self._held_out = held_out
         self._runs, self._crop_size, self._scenes, self._seed = runs, crop_size, scenes, seed
         self._augment = augment or not runs
         self._length = min([_LONGEST, *map(len, runs)])
         self._observed = min(OBSERVED, self._length - _FUTURE)
         self._photos = [run[int(t)] for run in runs for t in np.linspace(0, len(run) - 1, 12)]
-        self._scene = lru_cache(len(_FRAME_SIZES) * _POOL + 50)(self._generate)
+        self._scene = lru_cache(len({*_FRAME_SIZES}) * _POOL + 50)(self._generate)
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self._seed, number])
@@ -68,15 +74,17 @@ class Batches:
             size = runs[int(rng.integers(len(runs)))].shape[1:]
             runs = [run for run in runs if run.shape[1:] == size]
             side = min(self._crop_size(size), *size) // 2 * 2
-        clips = [self._clip(rng, runs, side, number) for _ in range(_CLIPS)]
+        share = _FRAME_SIZES.count(size) / len(_FRAME_SIZES) if self._augment else 1
+        clips = [self._clip(rng, runs, side, number * share) for _ in range(_CLIPS)]
         frames, shifts = (
             torch.stack([clip.float() for clip in part], 1) for part in zip(*clips, strict=True)
         )
         return Batch(frames[:, :, None], shifts, size)
 
-    def _clip(self, rng: Generator, runs: Sequence[np.ndarray], side: int, number: int) -> Sample:
+    def _clip(self, rng: Generator, runs: Sequence[np.ndarray], side: int, batches: float) -> Sample:
+        """`batches` of this size have come before."""
         if rng.random() < self._scenes:
-            newest = int(number * _CLIPS * self._scenes / (_REUSE * len(_FRAME_SIZES))) + 30
+            newest = int(batches * _CLIPS * self._scenes / _REUSE) + 30
             return _turned(rng, *self._scene(int(rng.integers(max(0, newest - _POOL), newest)), side))
         frames = torch.from_numpy(
             excerpt(rng, runs, self._length, (side, side), augment=self._augment).copy()
@@ -86,7 +94,12 @@ class Batches:
 
     def _generate(self, index: int, side: int) -> Sample:
         frames, shifts = generate_scene(
-            self._seed + side, index, size=side, frames=self._length, photos=self._photos
+            self._seed + side,
+            index,
+            size=side,
+            frames=self._length,
+            photos=self._photos,
+            held_out=self._held_out and index % 2 == 0,
         )
         return torch.from_numpy(frames), torch.from_numpy(shifts[: self._observed]).half().permute(
             0, 3, 1, 2

@@ -29,8 +29,8 @@ class Watching:
         )
         seeds = np.random.SeedSequence([seed, team.rank]).generate_state(2).tolist()
         self.batches, self._held_out = (
-            Batches(runs, model.crop_size, scenes=scenes, augment=augment, seed=own)
-            for runs, own in zip(footage, seeds, strict=True)
+            Batches(runs, model.crop_size, scenes=scenes, augment=augment, seed=own, held_out=held_out)
+            for runs, own, held_out in zip(footage, seeds, (False, True), strict=True)
         )
 
     def losses(self, step: int, done: float) -> Iterator[tuple[Tensor, Tensor]]:

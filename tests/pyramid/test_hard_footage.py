@@ -1,0 +1,113 @@
+"""Changing light, held frames and upsets, each planted in a pan whose future is known."""
+
+import numpy as np
+import pytest
+import torch
+from textures import as_bytes, panning, psnr
+
+import phasecast
+from phasecast.pyramid.camera import camera_shift, fit_camera
+
+INNER = np.s_[..., 20:-20, 30:-30]
+
+
+def score(past, truth, **options):
+    future = phasecast.predict(past, len(truth), **options)
+    scale = 255 if truth.dtype == np.uint8 else 1
+    return psnr(future[INNER] / scale, truth[INNER] / scale)
+
+
+def noisy(frames, sigma=0.01):
+    return frames + np.random.default_rng(0).normal(0, sigma, frames.shape).astype(np.float32)
+
+
+def test_the_camera_is_fitted_past_an_object(kind):
+    y, x = np.indices((30, 44), np.float32)
+    ground = np.stack([1 + 0.004 * (x - 20) * y, 0.003 * y * y - 0.02 * x])[None]
+    shift = ground.copy()
+    shift[..., 5:16, 8:22] = np.float32([-5, 3])[:, None, None]
+    camera = fit_camera(kind(shift), kind(np.ones_like(shift[:, :1])))
+    assert np.abs(np.asarray(camera_shift(camera, shift.shape)) - ground).mean() < 0.1
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1.3, 0), (0.6, 0), (1, 0.15), (2, -0.2)])
+@pytest.mark.parametrize("place", [4, 7])
+def test_a_step_in_exposure_costs_little_and_is_not_continued(gain, offset, place):
+    clip = noisy(panning(range(11), (2, -1), blur=2))
+    lit = gain * clip + offset
+    assert score(np.concatenate([clip[:place], lit[place:8]]), lit[8:]) > score(lit[:8], lit[8:]) - 1
+
+
+@pytest.mark.parametrize("velocity", [(0, 0), (1.5, 0.5)])
+@pytest.mark.parametrize(("rate", "drift"), [(0.96, 0), (1.03, 0), (1, -0.02)])
+def test_a_trend_in_the_light_is_continued(velocity, rate, drift):
+    t = np.arange(13, dtype=np.float32)[:, None, None]
+    clip = panning(range(13), velocity, blur=2) * rate**t + drift * t
+    assert score(clip[:8], clip[8:]) > 34  # holding the light scores under 27
+
+
+@pytest.mark.parametrize("pattern", [(0, 0), (0, 0, 0), (0, 1, 2, 3, 3), (0, 1, 1, 2, 3, 4), (0, 0, 1)])
+@pytest.mark.parametrize("seen", [13, 14, 16])
+@pytest.mark.parametrize("sigma", [0, 0.003])
+def test_a_cadence_is_kept(pattern, seen, sigma):
+    times = np.concatenate([np.add(pattern, (pattern[-1] + 1) * turn) for turn in range(12)])[: seen + 6]
+    clip = as_bytes(noisy(panning(times, (4, 1), blur=2), sigma))
+    assert score(clip[:seen], clip[seen:]) > 28  # one step out scores 16
+
+
+def test_clips_in_a_batch_keep_their_own_cadence_and_light():
+    t = np.arange(9)
+    clips = [panning(times, (3, 1), size=(48, 64)) for times in (t, t // 2, t, 0 * t)]
+    clips[2] *= 0.95 ** t[:, None, None]
+    clips = torch.from_numpy(np.stack(clips))[:, :, None]
+    alone = torch.stack([phasecast.predict(clip, 3) for clip in clips])
+    assert (phasecast.predict(clips, 3) - alone).abs().mean() < 1e-5
+
+
+@pytest.mark.parametrize("level", [0, 0.5, 1])
+def test_a_cut_from_a_flat_picture_leaves_no_trace(level):
+    clip = panning(range(4), (2, -1))
+    past = np.concatenate([noisy(np.full_like(clip[:2], level), 0.002), clip[:2]])
+    assert score(past, clip[2:]) == pytest.approx(score(clip[:2], clip[2:]), abs=0.1)
+
+
+@pytest.mark.parametrize("level", [0, 1])
+@pytest.mark.parametrize("place", [3, 6, 7])
+def test_one_blank_frame_is_passed_over(level, place):
+    clip = noisy(panning(range(10), (2, -1), blur=2))
+    past = clip[:8].copy()
+    past[place] = level
+    assert score(past, clip[8:]) > score(clip[:8], clip[8:]) - (3 if place == 7 else 1)
+
+
+def test_a_picture_that_stays_blank_is_forecast_blank():
+    clip = as_bytes(panning(range(6), (2, -1)))
+    clip[4:] = 0
+    assert not phasecast.predict(clip, 2).any()
+
+
+@pytest.mark.parametrize("jolt", [(0, 9), (-5, 2)])
+def test_a_jolt_is_not_continued(jolt):
+    clip = as_bytes(panning([0] * 8 + [1] * 3, jolt))
+    assert score(clip[:9], clip[9:]) > 40
+
+
+@pytest.mark.parametrize("place", [5, 6, 7])
+def test_a_late_timestamp_does_not_change_the_speed(place):
+    clip, times = noisy(panning(range(11), (3, -1), blur=2)), np.arange(8.0)
+    times[place] += 0.4
+    assert score(clip[:8], clip[8:], times=times) > score(clip[:8], clip[8:]) - 1
+
+
+@pytest.mark.parametrize("mix", [(1, -1, 0), (0.5, 0.5, -1), (1, -1)])
+def test_motion_that_shows_only_in_hue_is_followed(mix):
+    clip = 0.5 + (panning(range(6), (3, 1), blur=2)[..., None] - 0.5) * np.float32(mix)
+    future = phasecast.predict(clip[:4], 2)
+    assert psnr(future[:, 20:-20, 20:-20], clip[4:, 20:-20, 20:-20]) > 35
+
+
+def test_motion_that_starts_fast_is_found_within_a_stream():
+    forecaster = phasecast.Forecaster()
+    for frame in noisy(panning([0, 0.02, 0.04, 0.06, 1.06], (36, 0), blur=3, size=(200, 400))):
+        forecaster.observe(frame)
+    assert np.median(forecaster.motion.shift[..., 0]) == pytest.approx(36, abs=0.5)

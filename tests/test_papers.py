@@ -17,7 +17,7 @@ from phasecast.models import NAMES, UNTRAINED
 def run(mnist, tmp_path, capsys, monkeypatch):
     """Return the command's table rows by their first cell."""
     monkeypatch.setattr("phasecast.training.run.Run._write_curves", lambda run: None)
-    monkeypatch.setattr("phasecast.training.unrolling._VALIDATED", 1)
+    monkeypatch.setattr("phasecast.training.unrolled._VALIDATED", 1)
 
     def run(*words):
         tiny = ["--effort", 1e-3, "--count", 2, "--mnist", mnist, "--folder", tmp_path / "papers"]
@@ -38,7 +38,7 @@ def test_a_table_stands_beside_the_published_one_and_is_not_trained_twice(run, m
     ours, published = first["Conv-FDTN"][2].split()
     assert published == "(2.91e-5)"
     assert float(ours) < 0.1 * float(first["blank frame"][2])
-    monkeypatch.delattr(phasecast.training.loop, "_teach")
+    monkeypatch.delattr(phasecast.training.loop, "_fit")
     assert [row[:-1] for row in run(*words).values()] == [row[:-1] for row in first.values()]
 
 

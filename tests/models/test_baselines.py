@@ -50,7 +50,7 @@ def test_sizes_are_near_the_papers(name, published):
 @pytest.mark.parametrize("name", SMALL)
 def test_the_loss_falls(name, tmp_path, monkeypatch):
     monkeypatch.setattr("phasecast.training.run.Run._write_curves", lambda run: None)
-    monkeypatch.setattr("phasecast.training.unrolling._VALIDATED", 4)
+    monkeypatch.setattr("phasecast.training.unrolled._VALIDATED", 4)
     rng = np.random.default_rng(0)
     clips = np.stack([blob(rng.uniform(6, 9, 2)) + blob((14, 6), (-1, 0.5)) for _ in range(20)]).clip(0, 1)
     output = tmp_path / "model.safetensors"

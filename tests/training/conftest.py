@@ -4,7 +4,7 @@ import torch
 from phasecast.models import save_checkpoint
 from phasecast.models.pyramid import PhasePyramid
 from phasecast.pyramid import PyramidSettings
-from phasecast.training import watching
+from phasecast.training import streaming
 
 
 @pytest.fixture
@@ -18,5 +18,5 @@ def tiny(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _short_steps(monkeypatch):
-    monkeypatch.setattr(watching, "_STREAMS", 1)
-    monkeypatch.setattr(watching, "_VALIDATION_BATCHES", 2)
+    monkeypatch.setattr(streaming, "_STREAMS", 1)
+    monkeypatch.setattr(streaming, "_VALIDATION_BATCHES", 2)

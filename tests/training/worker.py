@@ -5,17 +5,17 @@ import os
 import torch
 
 from phasecast.cli import main
-from phasecast.training import loop, watching
+from phasecast.training import loop, streaming
 
 
-def watched(run, syllabus, done, step=loop._step):
-    step(run, syllabus, done)
+def recorded(run, curriculum, done, step=loop._step):
+    step(run, curriculum, done)
     torch.save(
-        {"weights": run.model.state_dict(), "frames": syllabus.batches[0].frames},
+        {"weights": run.model.state_dict(), "frames": curriculum.batches[0].frames},
         f"rank-{os.environ['RANK']}.pt",
     )
 
 
 if __name__ == "__main__":
-    loop._step, watching._VALIDATION_BATCHES = watched, 2
+    loop._step, streaming._VALIDATION_BATCHES = recorded, 2
     main(["train", "clip.npy", "--model", "tiny.safetensors", "--steps", "1", "-o", "out.safetensors"])

@@ -1,4 +1,4 @@
-"""`phasecast train`: teach a model on clips or generated scenes."""
+"""`phasecast train`: train a model on clips or generated scenes."""
 
 import json
 import os
@@ -66,7 +66,7 @@ def train(
     threads: options.ThreadsOption = None,
     overwrite: options.OverwriteOption = False,
 ) -> None:
-    """Teach a model to forecast your clips. If it is stopped, the same command resumes it."""
+    """Train a model to forecast your clips. If it is stopped, the same command resumes it."""
     if not clips:
         options.refuse("reading a CLIP, but none is given", variable=variable, axes=axes)
     options.use_threads(threads)

@@ -1,4 +1,4 @@
-"""Batches of excerpts and generated scenes. Each depends on the seed and its own number alone."""
+"""Batches of crops and generated scenes. Each depends on the seed and its own number alone."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from phasecast.datasets import generate_scene
-from phasecast.training.excerpts import excerpt
+from phasecast.training.crops import random_crop
 
 OBSERVED = 9
 """The most frames of a batch that the model is shown. The rest are only ever forecast."""
@@ -85,12 +85,12 @@ class Batches:
         """`batches` of this size have come before."""
         if rng.random() < self._scenes:
             newest = int(batches * _CLIPS * self._scenes / _REUSE) + 30
-            return _turned(rng, *self._scene(int(rng.integers(max(0, newest - _POOL), newest)), side))
+            return _random_flip(rng, *self._scene(int(rng.integers(max(0, newest - _POOL), newest)), side))
         frames = torch.from_numpy(
-            excerpt(rng, runs, self._length, (side, side), augment=self._augment).copy()
+            random_crop(rng, runs, self._length, (side, side), augment=self._augment).copy()
         )
         unknown = torch.full((self._observed, 2, side, side), torch.nan, dtype=torch.float16)
-        return _turned(rng, frames, unknown) if self._augment else (frames, unknown)
+        return _random_flip(rng, frames, unknown) if self._augment else (frames, unknown)
 
     def _generate(self, index: int, side: int) -> Sample:
         frames, shifts = generate_scene(
@@ -106,7 +106,7 @@ class Batches:
         ).contiguous()
 
 
-def _turned(rng: Generator, frames: Tensor, shifts: Tensor) -> Sample:
+def _random_flip(rng: Generator, frames: Tensor, shifts: Tensor) -> Sample:
     """Apply one of the square's eight symmetries."""
     if rng.random() < 0.5:
         frames, shifts = frames.mT, shifts.flip(1).mT

@@ -15,11 +15,11 @@ from phasecast.api.loading import resolve_device
 from phasecast.datasets import SetLike
 from phasecast.errors import InputError
 from phasecast.models import UNTRAINED, Trainable, load_model, new_model
-from phasecast.training.footage import ClipLike
+from phasecast.training.curriculum import Curriculum, TrainingData, curriculum_for
+from phasecast.training.dataset import ClipLike
+from phasecast.training.distributed import World, process_group
 from phasecast.training.optimiser import Optimiser
 from phasecast.training.run import Files, Point, Run
-from phasecast.training.syllabus import Material, Syllabus, syllabus_for
-from phasecast.training.team import Team, joined
 
 _VALIDATIONS = 10  # in a run, besides the one before it
 _SNAPSHOT_SECONDS = 20.0
@@ -72,7 +72,7 @@ def train(
     overwrite: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> TrainingResult:
-    """Teach `model` to forecast `clips` or generated data, and write the best weights to `output`.
+    """Train `model` to forecast `clips` or generated data, and write the best weights to `output`.
 
     It stops after `minutes` or `steps`, whichever comes first; with neither, after five minutes. A run that
     was stopped goes on from where it was when it is called again.
@@ -81,7 +81,7 @@ def train(
     there are `clips`, and otherwise all. The other models learn from clips and from the sets of sequences in
     `data`, of which they see `context` frames. `settings` changes those of a model that starts from scratch.
     """
-    material = Material(_listed(clips), scenes, bool(augment), _listed(data), context, mnist)
+    given = TrainingData(_listed(clips), scenes, bool(augment), _listed(data), context, mnist)
     from_scratch = bool(from_scratch) or model in UNTRAINED
     if settings and not from_scratch:
         raise InputError("settings change a model's shape; also pass from_scratch=True (--from-scratch)")
@@ -93,34 +93,34 @@ def train(
     budget = _Budget(steps or math.inf, 60 * (minutes or (math.inf if steps else 5)))
     files = _checked_files(Path(output), overwrite)
 
-    with joined(resolve_device(device or "cpu")) as team, torch.enable_grad():
-        learner = _learner(model, from_scratch, settings, seed).to(team.device)
-        rate = learning_rate or learner.learning_rate * (1 if from_scratch else _TUNING_RATE)
-        syllabus = syllabus_for(learner, material, team, int(seed))
+    with process_group(resolve_device(device or "cpu")) as world, torch.enable_grad():
+        network = _initial_model(model, from_scratch, settings, seed).to(world.device)
+        rate = learning_rate or network.learning_rate * (1 if from_scratch else _TUNING_RATE)
+        curriculum = curriculum_for(network, given, world, int(seed))
         recipe = {
-            "model": [learner.kind, asdict(learner.settings), from_scratch],
-            **syllabus.recipe,
+            "model": [network.kind, asdict(network.settings), from_scratch],
+            **curriculum.recipe,
             "learning_rate": float(rate),
             "seed": int(seed),
-            "processes": team.size,
+            "processes": world.size,
         }
-        run = Run(learner, Optimiser(learner, float(rate)), files, recipe)
+        run = Run(network, Optimiser(network, float(rate)), files, recipe)
         if files.snapshot.exists():
             run.resume(overwrite=overwrite)
-        _teach(run, team, budget, syllabus, progress)
+        _fit(run, world, budget, curriculum, progress)
     return TrainingResult(files.checkpoint, run.gain, run.curve)
 
 
-def _teach(
-    run: Run, team: Team, budget: _Budget, syllabus: Syllabus, report: Callable[[Progress], None] | None
+def _fit(
+    run: Run, world: World, budget: _Budget, curriculum: Curriculum, report: Callable[[Progress], None] | None
 ) -> None:
     started, saved = time.monotonic() - run.seconds, run.seconds
     while True:
-        done = team.agreed(budget.spent(run))
-        if team.leads:
+        done = world.broadcast(budget.spent(run))
+        if world.is_main:
             due = done * _VALIDATIONS >= len(run.curve) or done == 1
             if due and (run.errors or not run.curve):
-                run.record(_DECIBELS * syllabus.validation_error())
+                run.record(_DECIBELS * curriculum.validation_error())
             if due or run.seconds - saved > _SNAPSHOT_SECONDS:
                 run.save()
                 saved = run.seconds
@@ -131,15 +131,15 @@ def _teach(
         if done == 1:
             break
         run.optimiser.schedule(done)
-        _step(run, syllabus, done)
+        _step(run, curriculum, done)
         run.seconds = time.monotonic() - started
-    if team.leads:
+    if world.is_main:
         run.files.snapshot.unlink()
 
 
-def _step(run: Run, syllabus: Syllabus, done: float) -> None:
+def _step(run: Run, curriculum: Curriculum, done: float) -> None:
     errors = []
-    for loss, error in syllabus.losses(run.step, done):
+    for loss, error in curriculum.losses(run.step, done):
         run.optimiser.descend(loss)
         errors.append(error)
     run.errors.append(_DECIBELS * float(torch.stack(errors).mean()))
@@ -150,15 +150,15 @@ def _listed(items: Any) -> Sequence[Any]:
     return items if isinstance(items, Sequence) and not isinstance(items, str) else [items]
 
 
-def _learner(
+def _initial_model(
     model: str | os.PathLike[str], from_scratch: bool, settings: Mapping[str, Any] | None, seed: int
 ) -> Trainable:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(int(seed))
-        learner = new_model(model, settings) if from_scratch else load_model(model)
-    if not isinstance(learner, Trainable):
+        network = new_model(model, settings) if from_scratch else load_model(model)
+    if not isinstance(network, Trainable):
         raise InputError(f"model {str(model)!r} has no weights to train; name another model or a checkpoint")
-    return learner.requires_grad_(True).train()
+    return network.requires_grad_(True).train()
 
 
 def _checked_files(output: Path, overwrite: bool) -> Files:

@@ -1,4 +1,4 @@
-"""The user's clips, decoded once into grey frames on disk."""
+"""The user's clips, decoded once into grey frames on disk, and split for training and validation."""
 
 import math
 import os
@@ -19,7 +19,7 @@ from phasecast.io import Clip, read
 ClipLike = str | os.PathLike[str] | Clip | np.ndarray
 
 SHORTEST = 12
-"""Frames in the shortest excerpt. A clip needs twice as many: some to learn from, some to validate on."""
+"""Frames in the shortest sample. A clip needs twice as many: some to train on, some to validate on."""
 _HELD_OUT = 0.1  # of each clip, from its end
 _MOST_BYTES = 4e9  # over all clips; past it, evenly spread runs of frames are kept
 _RUN = 64
@@ -27,7 +27,7 @@ _SAMPLED = 12  # frames that a clip's range is taken from
 _OUTLYING = 0.1  # percent of values at either end, such as hot pixels, that do not count toward the range
 
 
-class Footage(NamedTuple):
+class ClipDataset(NamedTuple):
     """Runs of consecutive grey frames `(time, height, width)`, mostly from 0 to 255."""
 
     training: list[np.ndarray]
@@ -38,8 +38,8 @@ class Footage(NamedTuple):
         return [[*run.shape, zlib.crc32(run[-1])] for run in self.training]
 
 
-def load_footage(clips: Sequence[ClipLike]) -> Footage:
-    footage = Footage([], [])
+def load_clips(clips: Sequence[ClipLike]) -> ClipDataset:
+    dataset = ClipDataset([], [])
     for number, source in enumerate(clips, 1):
         clip = read(source) if isinstance(source, str | os.PathLike) else source
         name = str(clip.path) if isinstance(clip, Clip) else f"clip {number}"
@@ -47,9 +47,9 @@ def load_footage(clips: Sequence[ClipLike]) -> Footage:
         to_grey = _grey_bytes if clip.dtype == np.uint8 else partial(_grey_floats, *_range(clip, name))
         split = len(clip) - max(SHORTEST, int(_HELD_OUT * len(clip)))
         most = _MOST_BYTES / len(clips) / to_grey(clip[0]).nbytes
-        footage.training.extend(_runs(clip[:split], most * (1 - _HELD_OUT), to_grey))
-        footage.validation.extend(_runs(clip[split:], most * _HELD_OUT, to_grey))
-    return footage
+        dataset.training.extend(_runs(clip[:split], most * (1 - _HELD_OUT), to_grey))
+        dataset.validation.extend(_runs(clip[split:], most * _HELD_OUT, to_grey))
+    return dataset
 
 
 def _check(clip: object, name: str) -> None:

@@ -9,9 +9,9 @@ import phasecast
 from phasecast import InputError
 from phasecast.cli import main
 from phasecast.models import load_model, new_model
-from phasecast.training import unrolling
-from phasecast.training.footage import load_footage
-from phasecast.training.team import Team
+from phasecast.training import unrolled
+from phasecast.training.dataset import load_clips
+from phasecast.training.distributed import World
 
 TINY = {"model": "thesis-as-written", "settings": {"window": 5, "hop": 3, "padding": 1, "reach": 1}}
 SEQUENCES = np.stack([panning(range(5), (1, seed % 2), size=(16, 20), seed=seed) for seed in range(6)])
@@ -19,19 +19,19 @@ SEQUENCES = np.stack([panning(range(5), (1, seed % 2), size=(16, 20), seed=seed)
 
 @pytest.fixture(autouse=True)
 def _short_validation(monkeypatch):
-    monkeypatch.setattr(unrolling, "_VALIDATED", 1)
+    monkeypatch.setattr(unrolled, "_VALIDATED", 1)
 
 
 @pytest.mark.parametrize("source", ["set", "array", "file", "clip"])
 def test_it_learns_from_each_kind_of_source(source, mnist, tmp_path):
     np.savez(tmp_path / "set.npz", frames=as_bytes(SEQUENCES), other=[1])
-    material = {
+    given = {
         "set": {"data": "lin_1", "mnist": mnist},
         "array": {"data": SEQUENCES},
         "file": {"data": tmp_path / "set.npz"},
         "clip": {"clips": as_bytes(panning(range(26), (1, 0.5), size=(21, 30))), "augment": True},
     }[source]
-    assert phasecast.train(output=tmp_path / "out.safetensors", steps=5, **TINY, **material).gain > 0
+    assert phasecast.train(output=tmp_path / "out.safetensors", steps=5, **TINY, **given).gain > 0
 
 
 def test_a_resumed_run_is_the_same_run(tmp_path):
@@ -81,15 +81,15 @@ def test_the_command_reads_words_numbers_and_switches(tmp_path, monkeypatch):
     assert (settings.refiner, settings.greedy, settings.floor, settings.hop) == ("none", False, 0.01, 3)
 
 
-def footage(*sizes, frames=24):
+def dataset(*sizes, frames=24):
     rng = np.random.default_rng(0)
-    return load_footage([rng.integers(256, size=(frames, *size), dtype=np.uint8) for size in sizes])
+    return load_clips([rng.integers(256, size=(frames, *size), dtype=np.uint8) for size in sizes])
 
 
 def test_frames_within_the_crop_are_taken_whole():
-    clips, rng = footage((21, 30), (30, 9)), np.random.default_rng(0)
+    clips, rng = dataset((21, 30), (30, 9)), np.random.default_rng(0)
     known = {frame.tobytes() for run in clips.training for frame in run}
-    batches = [unrolling.Crops(clips, 30, 2, False).draw(rng, 3, False) for _ in range(8)]
+    batches = [unrolled.Crops(clips, 30, 2, False).draw(rng, 3, False) for _ in range(8)]
     assert {batch.shape for batch in batches} == {(3, 10, 21, 30), (3, 10, 30, 9)}
     seen = (frame for batch in batches for clip in batch for frame in clip)
     assert {np.rint(255 * frame).astype(np.uint8).tobytes() for frame in seen} <= known
@@ -97,7 +97,7 @@ def test_frames_within_the_crop_are_taken_whole():
 
 @pytest.mark.parametrize(("side", "size"), [(15, (15, 15)), (16, (16, 16)), (44, (31, 31)), (45, (31, 45))])
 def test_augmented_crops_have_the_side_that_was_asked_for(side, size):
-    crops = unrolling.Crops(footage((31, 45)), side, 2, True)
+    crops = unrolled.Crops(dataset((31, 45)), side, 2, True)
     assert crops.draw(np.random.default_rng(0), 8, False).shape == (8, 10, *size)
 
 
@@ -116,6 +116,8 @@ def test_a_network_of_one_size_learns_from_a_clip(model, settings, tmp_path):
 
 def test_every_validation_sees_the_same_sequences():
     model = new_model(TINY["model"], TINY["settings"])
-    source = unrolling.Crops(footage((12, 12), frames=30), 8, 2, True)
-    syllabus = unrolling.Unrolling(model, [source] * 2, Team(0, 1, torch.device("cpu")), context=None, seed=0)
-    assert syllabus.validation_error() == syllabus.validation_error()
+    source = unrolled.Crops(dataset((12, 12), frames=30), 8, 2, True)
+    curriculum = unrolled.UnrolledCurriculum(
+        model, [source] * 2, World(0, 1, torch.device("cpu")), context=None, seed=0
+    )
+    assert curriculum.validation_error() == curriculum.validation_error()

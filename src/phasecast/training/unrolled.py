@@ -1,4 +1,4 @@
-"""Teaching on whole sequences: one update for each batch, from each source in turn."""
+"""Training through unrolled sequences: one update for each batch, from each source in turn."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from phasecast.datasets import SequenceSet
 from phasecast.errors import InputError
 from phasecast.models import Clips, Unrolled
-from phasecast.training.excerpts import excerpt
-from phasecast.training.footage import Footage
-from phasecast.training.team import Team
+from phasecast.training.crops import random_crop
+from phasecast.training.dataset import ClipDataset
+from phasecast.training.distributed import World
 
 _VALIDATED = 64  # sequences of each source
 _CROP_HORIZON = 8
@@ -37,44 +37,48 @@ class WholeSequences:
     def draw(self, rng: Generator, count: int, held_out: bool) -> np.ndarray:
         indices = self._sequences.validation if held_out else self._sequences.training
         clips = [self._sequences.frames(indices[index]) for index in rng.integers(len(indices), size=count)]
-        return np.stack([_turned(rng, clip) if self._augment and not held_out else clip for clip in clips])
+        return np.stack(
+            [_random_flip(rng, clip) if self._augment and not held_out else clip for clip in clips]
+        )
 
 
 class Crops:
     """Squares of `side` pixels from clips, or their whole frames if none is larger than that."""
 
-    def __init__(self, footage: Footage, side: int, context: int, augment: bool) -> None:
-        runs = [*footage.training, *footage.validation]
-        self._footage, self._augment = footage, augment
+    def __init__(self, dataset: ClipDataset, side: int, context: int, augment: bool) -> None:
+        runs = [*dataset.training, *dataset.validation]
+        self._dataset, self._augment = dataset, augment
         self._length = min(context + _CROP_HORIZON, *map(len, runs))
-        self.context, self.fingerprint = min(context, self._length - 1), [footage.fingerprint, augment]
+        self.context, self.fingerprint = min(context, self._length - 1), [dataset.fingerprint, augment]
         self._shapes = sorted({run.shape[1:] for run in runs})
         self._whole = side >= np.max(self._shapes)
         self._side = min(side, *map(min, self._shapes))
 
     def draw(self, rng: Generator, count: int, held_out: bool) -> np.ndarray:
-        runs, size = self._footage.validation if held_out else self._footage.training, (self._side,) * 2
+        runs, size = self._dataset.validation if held_out else self._dataset.training, (self._side,) * 2
         if self._whole:
             size = self._shapes[rng.integers(len(self._shapes))]
             runs = [run for run in runs if run.shape[1:] == size]
-        clips = [excerpt(rng, runs, self._length, size, augment=self._augment) for _ in range(count)]
-        return np.stack([_turned(rng, clip) if self._augment else clip for clip in clips]) / np.float32(255)
+        clips = [random_crop(rng, runs, self._length, size, augment=self._augment) for _ in range(count)]
+        return np.stack([_random_flip(rng, clip) if self._augment else clip for clip in clips]) / np.float32(
+            255
+        )
 
 
-class Unrolling:
+class UnrolledCurriculum:
     """Descends the logarithm of the model's own loss, so that easy and hard sources count alike."""
 
     def __init__(
-        self, model: Unrolled, sources: Sequence[Source], team: Team, *, context: int | None, seed: int
+        self, model: Unrolled, sources: Sequence[Source], world: World, *, context: int | None, seed: int
     ) -> None:
         self.recipe = {"data": [source.fingerprint for source in sources], "context": context}
-        self._model, self._sources, self._team, self._seed = model, sources, team, seed
-        self._context, self._lesson = context, team.wrap(_Lesson(model))
+        self._model, self._sources, self._world, self._seed = model, sources, world, seed
+        self._context, self._loss = context, world.wrap(_SequenceLoss(model))
 
     def losses(self, step: int, done: float) -> Iterator[tuple[Tensor, Tensor]]:
-        rng = np.random.default_rng([self._seed, self._team.rank, step])
+        rng = np.random.default_rng([self._seed, self._world.rank, step])
         source = self._sources[step % len(self._sources)]
-        loss = self._lesson(*self._batch(source, rng, held_out=False), done, rng)
+        loss = self._loss(*self._batch(source, rng, held_out=False), done, rng)
         yield loss, loss.detach()
 
     @torch.no_grad()
@@ -95,7 +99,7 @@ class Unrolling:
             yield (self._batch(source, rng, held_out=True) for _ in range(count))
 
     def _batch(self, source: Source, rng: Generator, *, held_out: bool) -> tuple[Clips, Clips]:
-        clips = torch.from_numpy(source.draw(rng, self._model.batch_size, held_out)).to(self._team.device)
+        clips = torch.from_numpy(source.draw(rng, self._model.batch_size, held_out)).to(self._world.device)
         clips = clips.reshape(*clips.shape[:4], -1).movedim(-1, 2).contiguous()
         if (seeds := self._model.seed_frames) >= clips.shape[1]:
             raise InputError(
@@ -110,7 +114,7 @@ class Unrolling:
         return clips[:, :context], clips[:, context:]
 
 
-class _Lesson(nn.Module):
+class _SequenceLoss(nn.Module):
     """The loss as a module, which DistributedDataParallel can wrap."""
 
     def __init__(self, model: Unrolled) -> None:
@@ -121,7 +125,7 @@ class _Lesson(nn.Module):
         return (self.model.loss(past, future, done, rng) + _LEAST_LOSS).log()
 
 
-def _turned(rng: Generator, clip: np.ndarray) -> np.ndarray:
+def _random_flip(rng: Generator, clip: np.ndarray) -> np.ndarray:
     """Apply one of the symmetries of a frame: eight for a square, otherwise four."""
     if clip.shape[1] == clip.shape[2] and rng.random() < 0.5:
         clip = clip.swapaxes(1, 2)

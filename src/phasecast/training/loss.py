@@ -1,4 +1,4 @@
-"""What is learned from a batch: watch it frame by frame, and after each frame forecast what follows."""
+"""A streaming model's loss: observe a batch frame by frame, and after each frame forecast what follows."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,7 +19,7 @@ _PATCH_SHARE = 0.25  # of the error that is taken patch by patch, so that a lost
 _VALIDATION_LEADS = (1, 5)
 
 
-class Lesson(nn.Module):
+class FrameLoss(nn.Module):
     """One frame's loss as a module, which DistributedDataParallel can wrap."""
 
     def __init__(self, model: Streaming) -> None:
@@ -34,14 +34,14 @@ class Lesson(nn.Module):
 
 
 def losses(
-    lesson: nn.Module, model: Streaming, batch: Batch, rng: Generator
+    frame_loss: nn.Module, model: Streaming, batch: Batch, rng: Generator
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Yield a loss for each observed frame. Gradients reach back to that frame and no further."""
     state = model.begin(batch.frames[0], batch.size)
     for t in range(1, len(batch.shifts)):
         near = 1 if rng.random() < 0.85 else 2
         far = rng.integers(2, 7) if rng.random() < 0.68 else rng.integers(7, 20)
-        loss, error, state = lesson(state, batch, t, [near, min(int(far), len(batch.frames) - 1 - t)])
+        loss, error, state = frame_loss(state, batch, t, [near, min(int(far), len(batch.frames) - 1 - t)])
         state = tree_map(Tensor.detach, state)
         yield loss, error
 

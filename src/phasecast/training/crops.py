@@ -1,4 +1,4 @@
-"""Random crops of runs of grey frames."""
+"""Random crops of runs of grey frames, and their augmentation."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,15 @@ from numpy.random import Generator
 
 from phasecast.datasets import compress_clip
 
-_TRIES = 6  # places looked at for each excerpt; more leans harder toward where things move
+_TRIES = 6  # places looked at for each crop; more leans harder toward where things move
 
 
-def excerpt(
+def random_crop(
     rng: Generator, runs: Sequence[np.ndarray], frames: int, size: tuple[int, ...], *, augment: bool
 ) -> np.ndarray:
     """Cut `(frames, *size)` from a place that is picked by how much changes there.
 
-    `augment` adds zoom, time strides, reversal and codec damage, for weights that must suit other footage.
+    `augment` adds zoom, time strides, reversal and codec damage, for weights that must suit other videos.
     """
     places = [_place(rng, runs[int(rng.integers(len(runs)))], frames, size, augment) for _ in range(_TRIES)]
     activity = np.array([_activity(place) for place in places])

@@ -1,4 +1,4 @@
-"""The processes that train together: this one alone, or all that `torchrun` started."""
+"""Distributed data-parallel training, over this process alone or all that `torchrun` started."""
 
 import os
 from collections.abc import Iterator
@@ -10,13 +10,13 @@ import torch.distributed as dist
 from torch import nn
 
 
-class Team(NamedTuple):
+class World(NamedTuple):
     rank: int
     size: int
     device: torch.device
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         """Whether this is the one process that validates, reports and writes files."""
         return self.rank == 0
 
@@ -25,8 +25,8 @@ class Team(NamedTuple):
             nn.parallel.DistributedDataParallel(module, broadcast_buffers=False) if self.size > 1 else module
         )
 
-    def agreed(self, value: float) -> float:
-        """Return the leader's value, so that clocks that differ cannot make the processes part ways."""
+    def broadcast(self, value: float) -> float:
+        """Return rank 0's value, so that clocks that differ cannot make the processes part ways."""
         if self.size == 1:
             return value
         shared = torch.tensor(value, dtype=torch.float64, device=self.device)
@@ -35,7 +35,7 @@ class Team(NamedTuple):
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[Team]:
+def process_group(device: torch.device) -> Iterator[World]:
     """Join the other processes, if `torchrun` started any. Each takes the GPU of its local rank."""
     ours = dist.is_torchelastic_launched() and not dist.is_initialized()
     if ours:
@@ -45,9 +45,9 @@ def joined(device: torch.device) -> Iterator[Team]:
         dist.init_process_group(dist.get_default_backend_for_device(device))
     try:
         yield (
-            Team(dist.get_rank(), dist.get_world_size(), device)
+            World(dist.get_rank(), dist.get_world_size(), device)
             if dist.is_initialized()
-            else Team(0, 1, device)
+            else World(0, 1, device)
         )
     finally:
         if ours:

@@ -1,4 +1,4 @@
-"""Teaching a streaming model: it watches a few batches side by side, with an update after every frame."""
+"""Training a streaming model by truncated backpropagation through time, with an update after every frame."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,35 +8,35 @@ from torch import Tensor
 
 from phasecast.models import Streaming
 from phasecast.training.batches import Batch, Batches
-from phasecast.training.footage import Footage
-from phasecast.training.lesson import Lesson, losses, validation_error
-from phasecast.training.team import Team
+from phasecast.training.dataset import ClipDataset
+from phasecast.training.distributed import World
+from phasecast.training.loss import FrameLoss, losses, validation_error
 
-_STREAMS = 4  # batches that a step watches in turn, so that successive updates see different clips
+_STREAMS = 4  # batches that a step interleaves, so that successive updates see different clips
 _VALIDATION_BATCHES = 30
 
 
-class Watching:
+class StreamingCurriculum:
     def __init__(
-        self, model: Streaming, footage: Footage, team: Team, *, scenes: float, augment: bool, seed: int
+        self, model: Streaming, dataset: ClipDataset, world: World, *, scenes: float, augment: bool, seed: int
     ) -> None:
-        self.recipe = {"clips": footage.fingerprint, "scenes": float(scenes), "augment": augment}
-        self._model, self._lesson, self._device, self._seed = (
+        self.recipe = {"clips": dataset.fingerprint, "scenes": float(scenes), "augment": augment}
+        self._model, self._loss, self._device, self._seed = (
             model,
-            team.wrap(Lesson(model)),
-            team.device,
+            world.wrap(FrameLoss(model)),
+            world.device,
             seed,
         )
-        seeds = np.random.SeedSequence([seed, team.rank]).generate_state(2).tolist()
+        seeds = np.random.SeedSequence([seed, world.rank]).generate_state(2).tolist()
         self.batches, self._held_out = (
             Batches(runs, model.crop_size, scenes=scenes, augment=augment, seed=own, held_out=held_out)
-            for runs, own, held_out in zip(footage, seeds, (False, True), strict=True)
+            for runs, own, held_out in zip(dataset, seeds, (False, True), strict=True)
         )
 
     def losses(self, step: int, done: float) -> Iterator[tuple[Tensor, Tensor]]:
         rng = np.random.default_rng([self._seed, step])
         batches = [self.batches[step * _STREAMS + stream].to(self._device) for stream in range(_STREAMS)]
-        streams = [losses(self._lesson, self._model, batch, rng) for batch in batches]
+        streams = [losses(self._loss, self._model, batch, rng) for batch in batches]
         for _ in range(1, len(batches[0].shifts)):
             yield from map(next, streams)
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from phasecast.ops import warp
-from phasecast.training import footage
-from phasecast.training.batches import _turned
-from phasecast.training.footage import load_footage
+from phasecast.training import dataset
+from phasecast.training.batches import _random_flip
+from phasecast.training.dataset import load_clips
 
 
 def numbered(count):
@@ -13,21 +13,21 @@ def numbered(count):
 
 
 def test_the_end_of_each_clip_is_held_out():
-    (training,), (validation,) = load_footage([numbered(200)])
+    (training,), (validation,) = load_clips([numbered(200)])
     assert training[:, 0, 0].tolist() == list(range(180))
     assert validation[:, 0, 0].tolist() == list(range(180, 200))
 
 
 def test_a_long_clip_is_kept_as_runs_from_all_through_it(monkeypatch):
-    monkeypatch.setattr(footage, "_MOST_BYTES", 150 * 120)
-    runs = load_footage([numbered(250)]).training
+    monkeypatch.setattr(dataset, "_MOST_BYTES", 150 * 120)
+    runs = load_clips([numbered(250)]).training
     assert [(run[0, 0, 0], run[-1, 0, 0]) for run in runs] == [(0, 63), (161, 224)]
 
 
 def test_one_scale_serves_a_whole_clip_despite_a_hot_pixel_and_a_gap():
     clip = np.tile(np.linspace(1000, 1100, 40), (30, 40, 1))
     clip[0, 5, 5], clip[1:, 20:24, 30:34] = 65535, np.nan
-    (training,), (validation,) = load_footage([np.ma.masked_invalid(clip)])
+    (training,), (validation,) = load_clips([np.ma.masked_invalid(clip)])
     for run in (training, validation):
         assert run[2, 22] == pytest.approx(np.linspace(0, 255, 40), abs=12)
 
@@ -37,6 +37,6 @@ def test_turning_a_clip_turns_its_motion(seed):
     picture = torch.rand(30, 30, generator=torch.Generator().manual_seed(0))
     frames = torch.stack([picture[5:25, 5:25], picture[4:24, 2:22]])
     shifts = torch.tensor([3.0, 1.0]).view(1, 2, 1, 1).expand(2, 2, 20, 20)
-    frames, shifts = _turned(np.random.default_rng(seed), frames, shifts)
+    frames, shifts = _random_flip(np.random.default_rng(seed), frames, shifts)
     moved = warp(frames[:1, None], shifts[1:], 1)[0, 0]
     torch.testing.assert_close(moved[3:-3, 3:-3], frames[1, 3:-3, 3:-3])

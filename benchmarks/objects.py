@@ -18,7 +18,7 @@ from phasecast.datasets.digits import place, soften
 from phasecast.datasets.mnist import load_digits
 from phasecast.datasets.solar import SolarSet
 from phasecast.models import load_model
-from phasecast.models.relational import Relational
+from phasecast.papers.relational import Relational
 
 PARTS = ("relational", "objects", "footage", "speed")
 

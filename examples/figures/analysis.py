@@ -14,7 +14,7 @@ from examples.figures.scenes import Mover
 from phasecast import spectral, viz
 from phasecast.datasets.digits import SIDE
 from phasecast.models import load_model
-from phasecast.models.thesis import ThesisSettings
+from phasecast.papers.thesis import ThesisSettings
 
 THESIS = ThesisSettings()
 WINDOW = spectral.confined_gaussian(THESIS.window, sigma=THESIS.sigma, radial=True)

@@ -12,7 +12,7 @@ from examples.figures.canvas import ACCENT, NOTE, name_row, sheet, show
 from examples.figures.scenes import Mover
 from phasecast import spectral
 from phasecast.models import load_model, new_model
-from phasecast.models.thesis import LocalPhasePredictor
+from phasecast.papers.thesis import LocalPhasePredictor
 
 MOVER, SIDE, STEPS = Mover(1, (14, 16), (1.5, 1)), 43, 8
 LEADS = (1, 2, 3, 4, 6, 8)  # the steps that are shown

@@ -3,7 +3,7 @@ import pytest
 
 from phasecast.datasets import GeneratedSet
 from phasecast.datasets.solar import SolarSet, draw_solar
-from phasecast.dynamics.graph import ancestry
+from phasecast.papers.relational.graph import ancestry
 
 
 @pytest.mark.parametrize("bodies", [1, 2, 3, 8, 32])

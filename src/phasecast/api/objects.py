@@ -14,14 +14,14 @@ from phasecast.api.loading import Model, place_model
 from phasecast.api.objects_clip import WorkingClip
 from phasecast.api.sequences import Frames
 from phasecast.api.timing import Times, checked_count
-from phasecast.dynamics.chronicle import Movement, SoftGraph, describe, lasting_parents, soft_graphs
 from phasecast.errors import InputError
-from phasecast.models.relational import Related
-from phasecast.objects.channels import channel_layer, follow_channels
-from phasecast.objects.film import Film
+from phasecast.objects.decomposition import find_scene
 from phasecast.objects.layer import Layer, Scene, flatten, tracks_of
 from phasecast.objects.levels import Range
-from phasecast.objects.scenes import find_scene
+from phasecast.objects.video import Film
+from phasecast.papers.relational import Related
+from phasecast.papers.relational.channels import channel_layer, follow_channels
+from phasecast.papers.relational.clip_graph import Movement, SoftGraph, describe, lasting_parents, soft_graphs
 from phasecast.viz.objects import objects_html, previews
 
 

@@ -14,7 +14,7 @@ from phasecast.io.checkpoints import SHIPPED_FOLDER
 from phasecast.models.catalogue import SHIPPED, UNTRAINED, build
 from phasecast.models.checkpoint import load_checkpoint, save_checkpoint
 from phasecast.models.persistence import Persistence
-from phasecast.models.protocol import Clips, Frame, MotionField, Predictor, Streaming, Trainable, Unrolled
+from phasecast.predictor import Clips, Frame, MotionField, Predictor, Streaming, Trainable, Unrolled
 
 __all__ = [
     "NAMES",

@@ -5,18 +5,18 @@ from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
-from phasecast.models.protocol import Trainable
+from phasecast.predictor import Trainable
 
 KINDS = {
-    "phase-pyramid": "pyramid.PhasePyramid",
-    "local-phase": "thesis.LocalPhasePredictor",
-    "relational": "relational.Relational",
-    "objects": "objects.Objects",
-    "arena": "arena.Arena",
-    "fdtn": "baselines.fdtn.FrequencyDomainTransformer",
-    "vln": "baselines.vln.VideoLadder",
-    "pgp": "baselines.pgp.GatingPyramid",
-    "pixel-gru": "baselines.pixel_gru.PixelGRU",
+    "phase-pyramid": "models.pyramid.PhasePyramid",
+    "local-phase": "papers.thesis.LocalPhasePredictor",
+    "relational": "papers.relational.Relational",
+    "objects": "models.fallbacks.Objects",
+    "arena": "models.fallbacks.Arena",
+    "fdtn": "papers.baselines.fdtn.FrequencyDomainTransformer",
+    "vln": "papers.baselines.vln.VideoLadder",
+    "pgp": "papers.baselines.pgp.GatingPyramid",
+    "pixel-gru": "papers.baselines.pixel_gru.PixelGRU",
 }
 """The class behind each kind that a checkpoint may hold."""
 
@@ -37,7 +37,7 @@ UNTRAINED: dict[str, tuple[str, dict[str, Any]]] = {
 def build(kind: str, settings: Mapping[str, Any]) -> Trainable:
     """Return an untrained model. Raises `ValueError` for settings that do not make one."""
     module, _, name = KINDS[kind].rpartition(".")
-    model = getattr(import_module(f"{__package__}.{module}"), name)
+    model = getattr(import_module(f"phasecast.{module}"), name)
     known = [field.name for field in fields(model.settings_type)]
     for setting in settings.keys() - known:
         raise ValueError(f"{kind} has no setting {setting!r}; it has {', '.join(known)}")

@@ -13,7 +13,7 @@ from phasecast.errors import InputError
 from phasecast.io.atomic import atomic_path
 from phasecast.io.checkpoints import metadata, mismatched, read_tensors
 from phasecast.models.catalogue import KINDS, build
-from phasecast.models.protocol import Trainable
+from phasecast.predictor import Trainable
 from phasecast.pyramid import KIND, migrated
 
 

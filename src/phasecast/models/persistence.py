@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from torch import Tensor
 
-from phasecast.models.protocol import Frame, MotionField, Predictor, valid_everywhere
+from phasecast.predictor import Frame, MotionField, Predictor, valid_everywhere
 
 
 class Persistence(Predictor[Frame]):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from phasecast.objects.film import nearest
+from phasecast.objects.video import nearest
 
 _DEPTHS = (0.25, 0.4, 0.55)  # shares of a blob's thickness at which it is tried for necks
 _BULGE = 1.5  # times as thick as its neck that a lobe must be

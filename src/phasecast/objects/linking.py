@@ -5,10 +5,10 @@ from itertools import compress
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from phasecast.objects.film import Film, grey
 from phasecast.objects.layer import Layer, Pose, Scene, Sprite, flatten, grid
 from phasecast.objects.levels import level_and_noise
 from phasecast.objects.spots import Spots, find_spots
+from phasecast.objects.video import Film, grey
 
 _BLOCK = 12  # frames that are fitted together; more pin the ground down better, and cost their square
 _FIRST_STEP, _SWERVE = 4.0, 2.0  # pixels a step that a spot usually moves by, and strays from its course by

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from phasecast.objects.film import Film, distance, grown, solid
-from phasecast.objects.ground import Ground
+from phasecast.objects.background import Ground
 from phasecast.objects.layer import Layer, Pose, Sprite, grid, overlap, sample
-from phasecast.objects.trail import Cut, Trail
+from phasecast.objects.track import Cut, Trail
+from phasecast.objects.video import Film, distance, grown, solid
 
 _COMPARED = 6  # frames nearest to a cut, that its pixels must move along with
 _DRIFT = 8  # frames over which a long track is drawn back to its masks; fewer let their flicker in

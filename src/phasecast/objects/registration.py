@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from scipy import fft, ndimage
 
-from phasecast.objects.film import grey, nearest
 from phasecast.objects.layer import Pose, Sprite, grid, overlap
+from phasecast.objects.video import grey, nearest
 
 _POINTS = 900  # of a sprite that are matched; more are slower and hardly more exact
 _STEPS, _SETTLED = 12, 2e-3  # Gauss-Newton steps at most, and the pixels of a step that end them

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from phasecast.objects.algebra import product, solution
-from phasecast.objects.film import grown
 from phasecast.objects.levels import FAINT, level_and_noise
+from phasecast.objects.video import grown
 
 MOST_SPOTS = 24
 """In a frame. The fit's time grows with the square of their number."""

@@ -1,1 +1,0 @@
-"""From the tracks that objects have had to those that they will have."""

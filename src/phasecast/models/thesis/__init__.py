@@ -1,6 +1,0 @@
-"""The predictor of Nogga (2020), *Video Prediction using Local Phase Differences*, and its variants."""
-
-from phasecast.models.thesis.model import LocalPhasePredictor
-from phasecast.models.thesis.settings import ThesisSettings
-
-__all__ = ["LocalPhasePredictor", "ThesisSettings"]

@@ -1,0 +1,1 @@
+"""The published models, a folder to each paper, with their variants."""

@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from phasecast.models.protocol import Frame, MotionField, Streaming
 from phasecast.ops import CELL, enlarge, normalised, shrink, smooth, weighted
 from phasecast.ops.arrays import tree_map
 from phasecast.ops.vectors import squared_length
-from phasecast.predictor import Frame, MotionField, Streaming
 from phasecast.pyramid import KIND, Pyramid, PyramidSettings, Stream, Weights
 from phasecast.pyramid.forecast import State, step
 from phasecast.pyramid.networks import layers

@@ -9,6 +9,8 @@ from jaxtyping import Bool, Float, Shaped
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from phasecast.errors import InputError
+
 Frame: TypeAlias = Shaped[Tensor, "batch channel height width"]
 """Finite uint8 or float32 values in any units and any memory layout."""
 
@@ -70,6 +72,17 @@ class Predictor(nn.Module, ABC, Generic[State]):
     @abstractmethod
     def motion(self, state: State) -> MotionField:
         """Return the motion that led to the newest frame."""
+
+    def variance(
+        self, state: State, leads: Sequence[float]
+    ) -> Iterator[Float[Tensor, "batch 1 height width"]]:
+        """Yield, for each lead, each pixel's expected squared error, averaged over the channels."""
+        raise InputError("this model does not say how uncertain it is; use the default or fast")
+
+    def travel(self, state: State, leads: Sequence[float]) -> Iterator[tuple[Tensor, int]]:
+        """Yield, for each lead, how far each cell of the newest frame will have gone, and a cell's side."""
+        shift = self.motion(state).shift
+        return ((shift * lead, 1) for lead in leads)
 
     def compiled(self, backend: str = "inductor") -> Self:
         """Return a twin whose steps go through `torch.compile`; itself, if it has none worth compiling."""

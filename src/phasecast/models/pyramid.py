@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from phasecast.models.protocol import Frame, MotionField, Streaming
 from phasecast.ops import CELL, enlarge, normalised, shrink, smooth, weighted
 from phasecast.ops.arrays import tree_map
 from phasecast.ops.vectors import squared_length
+from phasecast.predictor import Frame, MotionField, Streaming
 from phasecast.pyramid import KIND, Pyramid, PyramidSettings, Stream, Weights
 from phasecast.pyramid.forecast import State, step
 from phasecast.pyramid.networks import layers
@@ -41,10 +41,8 @@ class PhasePyramid(Streaming[Stream]):
                 if not hasattr(owner, part):
                     owner.add_module(part, nn.Module())
                 owner = getattr(owner, part)
-            (matrix, shape), _ = layer.shapes(name).items()
-            values = torch.zeros(shape) if layer.start else torch.randn(shape) / shape[1] ** 0.5
-            setattr(owner, matrix.rpartition(".")[2], nn.Parameter(values))
-            owner.bias = nn.Parameter(torch.tensor(layer.start or [0] * layer.outputs, dtype=torch.float32))
+            for part, values in layer.initial(name, torch.randn).items():
+                setattr(owner, part.rpartition(".")[2], nn.Parameter(values))
 
     @property
     def pyramid(self) -> Pyramid:
@@ -67,11 +65,17 @@ class PhasePyramid(Streaming[Stream]):
     def observe_with_gaps(self, state: Stream | None, frame: Frame, gaps: Tensor, elapsed: float) -> Stream:
         return self.pyramid.observe_with_gaps(state, frame, gaps, elapsed)
 
-    def predict(self, state: Stream, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: Stream, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         return self.pyramid.predict(state, leads, sharp=sharp)
 
     def valid(self, state: Stream, leads: Sequence[float]) -> Iterator[Tensor]:
         return self.pyramid.valid(state, leads)
+
+    def variance(self, state: Stream, leads: Sequence[float]) -> Iterator[Tensor]:
+        return self.pyramid.variance(state, leads)
+
+    def travel(self, state: Stream, leads: Sequence[float]) -> Iterator[tuple[Tensor, int]]:
+        return self.pyramid.travel(state, leads)
 
     def motion(self, state: Stream) -> MotionField:
         return MotionField(*self.pyramid.motion(state))

@@ -1,8 +1,13 @@
 """Older checkpoints in today's shapes. What a layer has gained since is zero, which changes no forecast."""
 
 from collections.abc import Mapping
+from functools import partial
 
-from phasecast.ops.arrays import Array, concatenate
+import numpy as np
+
+from phasecast.ops.arrays import Array, concatenate, namespace
+from phasecast.pyramid.networks import layers
+from phasecast.pyramid.settings import PyramidSettings
 
 # For each layer, where format 2 has inputs or outputs that format 1 lacks, and how many.
 _NEW_INPUTS = {
@@ -24,6 +29,11 @@ def migrated(tensors: Mapping[str, Array], version: int) -> dict[str, Array]:
         for layer, places in _NEW_OUTPUTS.items():
             for name in (f"{layer}.readout", f"{layer}.bias"):
                 tensors[name] = _widened(tensors[name], places)
+        normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+        for name, layer in layers(PyramidSettings()).items():
+            if name.startswith("uncertainty."):  # untrained, it states a fixed mix of its energies
+                xp = namespace(tensors["arrival.head.bias"])
+                tensors |= {part: xp.asarray(x) for part, x in layer.initial(name, normal).items()}
     return tensors
 
 

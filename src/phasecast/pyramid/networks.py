@@ -1,4 +1,4 @@
-"""The pyramid's three small networks, their layers, and the bank of local Fourier filters."""
+"""The pyramid's four small networks, their layers, and the bank of local Fourier filters."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phasecast.ops import CELL
-from phasecast.ops.arrays import Array, Planes, constant
+from phasecast.ops.arrays import Array, Planes, constant, namespace
 from phasecast.ops.graphs import Symbol, convolve, doubled, traced
 from phasecast.pyramid.settings import PyramidSettings
 
 BINS = ((1, 0), (0, 1), (1, 1), (1, -1), (2, 0), (0, 2), (2, 2), (2, -2))
 """The `(fx, fy)` that are read, in cycles a window: four directions in two octaves."""
+_UNCERTAINTY_WIDTH = 16
 
 
 class Layer(NamedTuple):
@@ -28,6 +29,13 @@ class Layer(NamedTuple):
     @classmethod
     def head(cls, inputs: int, *start: float) -> "Layer":
         return cls(inputs, len(start), start=start)
+
+    def initial(self, name: str, normal: Callable[[tuple[int, ...]], Array]) -> dict[str, Array]:
+        """Return its tensors before training, of the kind that `normal` draws."""
+        (matrix, shape), (bias, _) = self.shapes(name).items()
+        values = normal(shape) * (0 if self.start else shape[1] ** -0.5)
+        start = namespace(values).asarray(self.start or [0] * self.outputs, dtype=values.dtype)
+        return {matrix: values, bias: start}
 
     def shapes(self, name: str) -> dict[str, tuple[int, ...]]:
         """Return its two tensors. The first is a matrix, which the optimiser treats as such."""
@@ -57,6 +65,9 @@ def layers(settings: PyramidSettings) -> dict[str, Layer]:
         "arrival.embed": Layer(29, width),
         **body("arrival", width, settings.arrival_depth),
         "arrival.head": Layer.head(width, 0, 0, 0, 0, -1, 0, 0, -0.5, -1, -1, -1),  # the nearest arrival wins
+        "uncertainty.embed": Layer(23, _UNCERTAINTY_WIDTH),
+        **body("uncertainty", _UNCERTAINTY_WIDTH, 1),
+        "uncertainty.head": Layer.head(_UNCERTAINTY_WIDTH, *[-1, -2, -1.5, -2.5, -0.7, -2, -2] * 2),
     }
 
 
@@ -122,6 +133,10 @@ def trajectory_network(weights: Weights, planes: Array, features: Array) -> list
 def occlusion_network(weights: Weights, planes: Array) -> list[Array]:
     hidden = _residual(weights, "arrival", weights.settings.arrival_depth, planes)
     return [weights.layer("arrival.head", hidden)]
+
+
+def uncertainty_network(weights: Weights, planes: Array) -> list[Array]:
+    return [weights.layer("uncertainty.head", _residual(weights, "uncertainty", 1, planes))]
 
 
 def _residual(weights: Weights, name: str, depth: int, planes: Array) -> Array:

@@ -62,7 +62,7 @@ def _hue(frame: Planes) -> Planes:
         mix = values @ (values.mT @ mix)
         mix = mix / (xp.sqrt((mix * mix).sum(1, keepdims=True)) + 1e-30)
     best, mean = (((x * values).sum(1) ** 2).sum(1) for x in (mix, channels**-0.5))
-    return (mix * (mean < _DULL * best)[:, None, None])[..., None]
+    return (mix * channels**0.5 * (mean < _DULL * best)[:, None, None])[..., None]
 
 
 def _uneven(channels: int) -> np.ndarray:

@@ -26,6 +26,7 @@ from phasecast.pyramid.networks import Weights
 from phasecast.pyramid.occlusion import Fields
 from phasecast.pyramid.picture import Picture
 from phasecast.pyramid.render import Newest, remembered, render, value_range
+from phasecast.pyramid.uncertainty import variance
 
 CONTEXT = 12
 """Frames that have a say in a forecast, near enough."""
@@ -83,7 +84,7 @@ class Pyramid:
     def observe_with_gaps(self, stream: Stream | None, frame: Planes, gaps: Planes, elapsed: float) -> Stream:
         return self._observe(stream, frame, floats(~gaps), elapsed)
 
-    def predict(self, stream: Stream, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Planes]:
+    def predict(self, stream: Stream, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Planes]:
         def nowcast(advection: Advection) -> Iterator[Planes]:
             drawn = Nowcast(_field(stream), advection.velocity, stream.cell, advection.evolution)
             return side_by_side(partial(drawn.frame, sharp=sharp), leads, _threads(stream.frame))
@@ -101,6 +102,21 @@ class Pyramid:
                 yield inside(enlarge(shift, stream.cell, stream.frame.shape), 1, stream.frame.shape) >= 0.5
             else:
                 yield sourced(shift, stream.cell, stream.seen) >= 0.5
+
+    def variance(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
+        state = stream.state
+        for lead, fields in zip(leads, advance(self.weights, state, leads), strict=True):
+            small = variance(self.weights, state, fields, lead)
+            yield enlarge(small, state.picture.scale * fields.block, stream.frame.shape)
+
+    def travel(self, stream: Stream, leads: Sequence[float]) -> Iterator[tuple[Vectors, int]]:
+        state = stream.state
+        for onward in _by_kind(
+            stream,
+            (state.trajectory.travel(steps) * state.picture.scale for steps in moves(state, list(leads))),
+            lambda advection: (-travel(-advection.velocity, lead, stream.cell) for lead in leads),
+        ):
+            yield onward, stream.cell
 
     def motion(self, stream: Stream) -> tuple[Planes, Planes]:
         state, size = stream.state, stream.frame.shape
@@ -139,7 +155,7 @@ class Pyramid:
             new = chosen(blank, old._replace(state=old.state._replace(unseen=0 * unseen + steps)), new)
         return new
 
-    def _rendered(self, stream: Stream, leads: Sequence[float], sharp: bool) -> Iterator[Planes]:
+    def _rendered(self, stream: Stream, leads: Sequence[float], sharp: float) -> Iterator[Planes]:
         frame, state, threads = stream.frame, stream.state, _threads(stream.frame)
         newest = stream.newest or Newest.of(frame, state.picture.scale)
         soft = {block: newest.soft(state, block) for block in {self.weights.settings.block(x) for x in leads}}

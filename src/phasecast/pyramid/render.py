@@ -71,7 +71,7 @@ def render(
     state: State,
     fields: Fields,
     *,
-    sharp: bool,
+    sharp: float,
     limits: tuple[Planes, Planes] | None,
     threads: int,
 ) -> Planes:
@@ -85,8 +85,8 @@ def render(
     onset = fields.steps.clip(0.0, 1.0)  # the networks learn from whole steps, and fade in within the first
     behind = sigmoid(odds[:, :1] + odds[:, 1:2] * unrest + odds[:, 2:] * moved[:, -1:]) * onset
     gain, added = 1 - behind, enlarge(fields.brightening * onset, CELL, unrest.shape)
-    if not sharp:
-        faded = enlarge(fields.damping[:, :1] * onset, CELL, unrest.shape) * gain
+    if sharp < 1:
+        faded = enlarge(fields.damping[:, :1] * (onset * (1 - sharp)), CELL, unrest.shape) * gain
         gain, added = gain - faded, _damped(moved[:, :-1], fields.damping[:, 1:], CELL) * faded + added
     if light := state.light.ahead(fields.steps):
         gain, behind, added = gain * light[0], behind * light[0], added * light[0] + light[1]
@@ -102,7 +102,7 @@ def render(
         rows, cells = slice(top, top + height), slice(top // cell, 2 - (-(top + height) // cell))
         warped = newest.sample(nodes[..., cells, :], cell, (height, width))[:, 0]
         weight, rest = (enlarge_strip(planes, scale, rows, width) for planes in (gain, added))
-        sums = warped * weight + rest if sharp else accumulate(rest, warped, weight)
+        sums = warped * weight + rest if sharp == 1 else accumulate(rest, warped, weight)
         sums = accumulate(sums, background[number], enlarge_strip(behind, scale, rows, width))
         return to_bytes(sums) if limits is None else clamp(sums, *limits)
 

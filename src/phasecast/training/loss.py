@@ -16,6 +16,8 @@ _FLOOR = 3.0  # squared levels of 255; errors far below it no longer count, so i
 _GUIDANCE = 0.6  # of true motion, where there is any, against the forecast's own error
 _MARGIN_WEIGHT = 0.3  # of a crop's outer eighth: a frame has far less border than its crops have
 _PATCH_SHARE = 0.25  # of the error that is taken patch by patch, so that a lost part does not excuse the rest
+_UNCERTAINTY = 0.02  # it has weights of its own, and this only keeps its gradient from clipping the others'
+_ROUNDING = 0.1  # squared levels of 255
 _VALIDATION_LEADS = (1, 5)
 
 
@@ -29,8 +31,13 @@ class FrameLoss(nn.Module):
     def forward(self, state: Any, batch: Batch, t: int, leads: Sequence[int]) -> tuple[Tensor, Tensor, Any]:
         """Return the loss to descend, the forecast's share of it, and the state after frame `t`."""
         state = self.model.observe(state, batch.frames[t])
-        error = forecast_error(self.model, state, batch.frames[t:], leads)
-        return error + _GUIDANCE * self.model.guidance(state, batch.shifts[t]).mean(), error.detach(), state
+        squares = squared_errors(self.model, state, batch.frames[t:], leads)
+        error, guidance = forecast_error(squares), self.model.guidance(state, batch.shifts[t]).mean()
+        # The Gaussian likelihood, which is greatest where the stated variance is the mean squared error.
+        turn = t % len(leads)
+        stated = next(self.model.variance(state, leads[turn : turn + 1])) + _ROUNDING
+        surprisal = (squares[turn].detach() / stated + stated.log()).mean()
+        return error + _GUIDANCE * guidance + _UNCERTAINTY * surprisal, error.detach(), state
 
 
 def losses(
@@ -55,17 +62,22 @@ def validation_error(model: Streaming, batches: Sequence[Batch]) -> float:
         for t in range(1, len(batch.shifts)):
             state = model.observe(state, batch.frames[t])
             if t >= len(batch.shifts) - 3:
-                errors.append(forecast_error(model, state, batch.frames[t:], _VALIDATION_LEADS))
+                errors.append(
+                    forecast_error(squared_errors(model, state, batch.frames[t:], _VALIDATION_LEADS))
+                )
     return float(torch.stack(errors).mean())
 
 
-def forecast_error(model: Streaming, state: Any, frames: Tensor, leads: Sequence[int]) -> Tensor:
+def squared_errors(model: Streaming, state: Any, frames: Tensor, leads: Sequence[int]) -> list[Tensor]:
+    forecasts = zip(model.predict(state, leads), leads, strict=True)
+    return [(forecast - frames[lead]).square() for forecast, lead in forecasts]
+
+
+def forecast_error(squares: list[Tensor]) -> Tensor:
     """Return the logarithm of each clip's squared error, averaged. Like PSNR, it weighs all clips alike."""
-    weight = frames.new_full(frames.shape[-2:], _MARGIN_WEIGHT)
+    weight = squares[0].new_full(squares[0].shape[-2:], _MARGIN_WEIGHT)
     margin = len(weight) // 8
     weight[margin:-margin, margin:-margin] = 1
-    forecasts = zip(model.predict(state, leads), leads, strict=True)
-    errors = torch.cat([(forecast - frames[lead]).square() * weight for forecast, lead in forecasts])
-    patches = F.avg_pool2d(errors, len(weight) // 4) / weight.mean()
+    patches = F.avg_pool2d(torch.cat(squares) * weight, len(weight) // 4) / weight.mean()
     whole = (patches.mean((1, 2, 3)) + _FLOOR).log().mean()
     return torch.lerp(whole, (patches + _FLOOR).log().mean(), _PATCH_SHARE)

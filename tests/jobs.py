@@ -27,7 +27,7 @@ def die_midway(cache, after, marker, dask_worker):
 
     class Killer(WorkerPlugin):
         def transition(self, key, start, finish, **_):
-            if finish == "executing" and len(list(cache.glob("[!.]*"))) >= after:
+            if finish == "executing" and len(list(cache.glob(".*.npz"))) >= after:
                 die_once(marker)
 
     dask_worker.plugins["killer"] = Killer()

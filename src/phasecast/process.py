@@ -7,6 +7,8 @@ import sys
 # from OpenCV's threads, which run between PyTorch's steps; 0 makes every step wait for a wake-up.
 _SPIN_COUNT = "3000"
 _LARGEST_REUSED_BLOCK = 31 << 20  # bytes; glibc follows up to 32 MiB
+# NumPy, SciPy and OpenCV each bring a BLAS, which reads one of these as it loads.
+_BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def tune_process() -> None:
@@ -19,8 +21,17 @@ def tune_process() -> None:
     bytes(_LARGEST_REUSED_BLOCK)
 
 
-def limit_threads(count: int) -> None:
-    """Set the threads of OpenCV, which ours follow, and of torch, without importing that."""
+def limit_blas(count: int | None) -> int | None:
+    """Limit each BLAS that is yet to load, here and in workers. So `--threads` calls it as it is parsed."""
+    if count is not None:
+        os.environ.update(dict.fromkeys(_BLAS_VARIABLES, str(count)))
+    return count
+
+
+def limit_threads(count: int | None) -> None:
+    """Set any count of threads for OpenCV, which ours follow, and for torch, without importing that."""
+    if count is None:
+        return
     import cv2
 
     cv2.setNumThreads(count)

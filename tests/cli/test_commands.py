@@ -12,7 +12,8 @@ import pytest
 import torch
 
 import phasecast
-from phasecast.cli import many, workers
+from phasecast.batch import scheduler, workers
+from phasecast.cli import many
 from phasecast.io import npy
 
 
@@ -78,7 +79,7 @@ def test_one_thread_starts_no_pool(run, line):
 
 
 def test_workers_share_the_cores_for_blas_too(monkeypatch):
-    monkeypatch.setattr(many, "_cores", lambda: 6)
+    monkeypatch.setattr(scheduler, "_cores", lambda: 6)
     monkeypatch.setattr(workers, "_warm_up", int)
     with many.runner(2, None, None) as run:
         assert [x for _, x in run.each(os.getenv, ["OPENBLAS_NUM_THREADS"], label="")] == ["3"]

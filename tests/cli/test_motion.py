@@ -99,7 +99,7 @@ def test_each_plane_has_its_own_motion(run, panned):
 
 @pytest.mark.parametrize("output", ["a.npy", "a.npz", "a.nc", "a.flo", "a.avi"])
 def test_memory_does_not_grow_with_the_clip(run, monkeypatch, output):
-    monkeypatch.setattr("phasecast.cli.motion.LEAST_SIDE", 1)
+    monkeypatch.setattr("phasecast.batch.motion.LEAST_SIDE", 1)
     np.save("long.npy", np.zeros((40, 120, 160), np.uint8))
     run(f"motion long.npy --model persistence -o {output} --frames 3")  # imports are not counted
     peaks = []

@@ -10,8 +10,8 @@ import pytest
 import tifffile
 
 import phasecast
-from phasecast.cli import forecasts
-from phasecast.evaluation import cache
+from phasecast.batch import forecasts
+from phasecast.io import digests
 
 PREDICT = "predict --model my.glider --horizon 2"
 VELOCITIES = {"a": (2, -4), "b": (-1, 3), "c": (0, 1)}
@@ -104,7 +104,7 @@ def test_a_failed_run_vouches_for_nothing(run, monkeypatch):
 
 def test_other_shipped_weights_or_another_version_are_not_taken_for_done(run, glider, monkeypatch):
     run(line := f"{PREDICT} in/*.npy -o out")
-    for owner, name in ((glider, "settings"), (cache, "_VERSION")):
+    for owner, name in ((glider, "settings"), (digests, "_VERSION")):
         assert "skipped 3 of 3" in run(line)[2]
         with monkeypatch.context() as patch:
             patch.setattr(owner, name, "other", raising=False)

@@ -147,9 +147,9 @@ def test_a_checkpoint_that_changes_midway_is_neither_scored_nor_cached(run, flic
     np.save("clip", flicker(4))
     weights, survey = Path(phasecast.__file__).with_name("models") / "weights", study.Study.survey
 
-    def while_training(self, subject):
+    def while_training(self, subject, cache):
         shutil.copy(weights / "default.safetensors", "mine.safetensors")
-        return survey(self, subject)
+        return survey(self, subject, cache)
 
     shutil.copy(weights / "fast.safetensors", "mine.safetensors")
     monkeypatch.setattr(study.Study, "survey", while_training)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 
-from phasecast.cli import workers
+from phasecast.batch import workers
 from phasecast.evaluation import study
 
 LINE = "0.npy 1.npy bad.npy 2.npy --model fast --model persistence --horizon 2 --stride 3 --threads 1 --json"
@@ -45,7 +45,7 @@ def test_a_cluster_equals_one_process_though_a_worker_is_killed(run, serial, tmp
         distributed.Client(cluster, timeout=600, set_as_default=False) as client,
     ):
         client.wait_for_workers(2)
-        client.run(jobs.die_midway, tmp_path / "cache", 6, tmp_path / "killed")
+        client.run(jobs.die_midway, tmp_path / "cache", 4, tmp_path / "killed")
         line = f"{LINE} --surprise cluster.csv --cache cache --scheduler {cluster.scheduler_address}"
         status, out, err = run(line)
         client.wait_for_workers(2)  # closing a cluster while it restarts a worker can time out
@@ -57,7 +57,7 @@ def test_a_cluster_equals_one_process_though_a_worker_is_killed(run, serial, tmp
 
 def test_a_dead_process_costs_only_the_job_that_always_kills_it(tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "_warm_up", int)  # these jobs need no torch
-    with workers.hired(2, None) as hands:
+    with workers.started_workers(2, None, print) as hands:
         outcomes = sorted(hands.outcomes(partial(jobs.troubled, tmp_path / "killed"), range(5)))
     assert [outcome.value for outcome in outcomes] == [-4, -6, None, None, 12]
     assert outcomes[2].error == workers.DIED

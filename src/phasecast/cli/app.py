@@ -8,15 +8,15 @@ from typing import Annotated, NoReturn
 import typer
 
 from phasecast import __version__
+from phasecast.batch.stopping import lack_of_memory, stopping_as_interrupt
 from phasecast.cli.demo import demo
 from phasecast.cli.evaluate import evaluate
 from phasecast.cli.export import export
 from phasecast.cli.generate import generate
-from phasecast.cli.many import note
 from phasecast.cli.motion import motion
 from phasecast.cli.objects import objects
 from phasecast.cli.predict import predict
-from phasecast.cli.stopping import lack_of_memory, stopping_as_interrupt
+from phasecast.cli.progress import note
 from phasecast.cli.train import train
 from phasecast.errors import InputError
 

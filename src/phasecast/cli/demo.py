@@ -10,6 +10,7 @@ import typer
 import phasecast
 from phasecast.cli import options
 from phasecast.cli.progress import progress_bar
+from phasecast.process import limit_threads
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,7 +38,7 @@ def demo(
 
     clip, output = phasecast.read(CLIP), output or _default_output(overwrite)
     check_destination(output, like=clip, overwrite=overwrite)
-    options.use_threads(threads)
+    limit_threads(threads)
     with progress_bar("Forecasting", len(clip)) as advance:
         result = phasecast.evaluate(
             clip, HORIZON, model=model, device=device, warmup=WARMUP, stride=STRIDE, on_frame=advance

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from phasecast.cli import many, options, score_tables
-from phasecast.cli.tasks import ClipsArgument
-from phasecast.errors import InputError
+from phasecast.cli.progress import note
 
 if TYPE_CHECKING:
-    from phasecast.evaluation.study import Result, Study, Subject
+    from phasecast.evaluation.study import Result, Study
 
 
 def evaluate(
-    paths: ClipsArgument,
+    paths: many.ClipsArgument,
     horizon: Annotated[int, typer.Option(min=1, metavar="N", help="Score up to N frames ahead.")] = 10,
     stride: Annotated[int, typer.Option(min=1, metavar="N", help="Score a forecast every N frames.")] = 1,
     warmup: Annotated[int, typer.Option(min=2, metavar="N", help="Observe N frames before scoring.")] = 2,
@@ -65,8 +64,8 @@ def evaluate(
     if threshold is None:
         options.refuse("FSS, which needs --threshold", window=window)
     with many.runner(workers, scheduler, threads) as run:  # first, so that workers start while torch loads
-        from phasecast.cli import scoring
-        from phasecast.cli.resuming import Unfinished
+        from phasecast.batch import scoring
+        from phasecast.batch.store import Store
         from phasecast.evaluation.rules import Rules
         from phasecast.evaluation.spreadsheet import write_surprise
         from phasecast.evaluation.study import Study
@@ -79,25 +78,25 @@ def evaluate(
             device=device,
             variable=variable,
             axes=axes,
-            cache=cache and cache.absolute(),
         )
         subjects = scoring.subjects_of(paths, study)
         if scheduler is None:  # a cluster may have a device that this machine lacks
             study.forecaster(study.entrants[0])
-        _prepare_outputs(study, subjects, report, surprise, overwrite)
+        scoring.check_outputs(study, subjects, report, surprise, overwrite)
         output = report or surprise
-        unfinished = Unfinished.beside(output) if output and not cache else None
-        if not (results := scoring.scored(run, study, subjects, unfinished)):
+        unfinished = Store.beside(output) if output and not cache else None
+        store = scoring.opened_cache(cache) if cache else unfinished
+        if not (results := scoring.scored(run, study, subjects, store, is_cache=bool(cache))):
             return
         _print(results, study, several=len(subjects) > 1, as_json=as_json)
         if report:  # first, since it is slow: a run that is stopped in it then leaves no output in the way
-            scoring.write_report(report, run, study, subjects, results)
+            scoring.write_report(report, run, study, subjects, results, store)
             print(f"Wrote the report to {report}", file=sys.stderr if as_json else sys.stdout)
         if surprise:
             write_surprise(surprise, results)
             print(f"Wrote the surprise scores to {surprise}", file=sys.stderr if as_json else sys.stdout)
         if unfinished and run.failed:
-            many.note(f"kept the scores in {unfinished.folder}; rerun with --overwrite to add what failed")
+            note(f"kept the scores in {unfinished.folder}; rerun with --overwrite to add what failed")
         elif unfinished:
             unfinished.remove()
 
@@ -106,23 +105,6 @@ def _check_suffix(option: str, path: Path | None, *suffixes: str) -> None:
     """A forgotten name would otherwise make the first clip the output."""
     if path is not None and path.suffix.lower() not in suffixes:
         raise typer.BadParameter(f"{path} does not end in {suffixes[0]}.", param_hint=f"'{option}'")
-
-
-def _prepare_outputs(
-    study: "Study", subjects: Sequence["Subject"], report: Path | None, surprise: Path | None, overwrite: bool
-) -> None:
-    from phasecast.io.destinations import check_file
-
-    for output in filter(None, (report, surprise)):
-        check_file(output, [path for subject in subjects for path in subject.paths], overwrite=overwrite)
-    if report:
-        from phasecast.evaluation.report import check_size
-
-        check_size(len(subjects), len(study.entrants), study.rules.horizon)
-    if study.cache:
-        if study.cache.is_file():
-            raise InputError(f"--cache {study.cache} is a file; name a folder")
-        study.cache.mkdir(parents=True, exist_ok=True)
 
 
 def _print(results: Sequence["Result"], study: "Study", *, several: bool, as_json: bool) -> None:

@@ -1,34 +1,25 @@
-"""One job for each of many inputs: the shared options, progress, failures and the exit status.
-
-A job may run in another process or on another machine. So it is a module-level function or a `partial` of
-one, its paths are absolute (see `portable_model`), and it returns what it has to say, without printing.
-"""
+"""What the commands that take many clips share: their options, what they print, and their exit status."""
 
 import os
-import re
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from phasecast.cli import options
-from phasecast.cli.progress import share_bar
+from phasecast.cli.progress import note, share_bar
+from phasecast.process import limit_threads
 
 if TYPE_CHECKING:
-    from phasecast.cli.workers import Workers
-
-Input = TypeVar("Input")
-Value = TypeVar("Value")
+    from phasecast.batch.scheduler import Scheduler
+    from phasecast.batch.tasks import Task
 
 MAX_WORKERS = 256
+OUTPUT_HELP = "For many clips, a folder or a pattern such as out/{name}.npy."
 
-_progress: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
-
+ClipsArgument = Annotated[list[str], typer.Argument(metavar="CLIP...", help=options.CLIP_HELP)]
 WorkersOption = Annotated[
     int | None,
     typer.Option(
@@ -44,106 +35,42 @@ SchedulerOption = Annotated[
 ]
 
 
-def run_each(
-    job: Callable[[Input], Value],
-    inputs: Sequence[Input],
+def run_task(
+    task: "Task",
+    paths: list[str],
+    output: str | None,
     *,
+    overwrite: bool,
     workers: int | None,
     scheduler: str | None,
     threads: int | None,
-    label: str = "Working",
-    name: Callable[[Input], str] = str,
-    done: Callable[[Input], bool] = lambda given: False,
-    on_result: Callable[[Input, Value], object] = lambda given, value: None,
 ) -> None:
-    """Run `job` on each input that is not `done`, then exit with status 1 if any failed.
+    """Do the task for the one clip that `paths` make, or for each of many."""
+    from phasecast.batch.jobs import is_batch, plan
 
-    A failure is one line on standard error, under the input's `name`. `done`, `name` and `on_result` are
-    called in this process. The job's threads are set for it.
-    """
-    left = [given for given in inputs if not done(given)]
-    if len(left) < len(inputs):
-        note(f"skipped {len(inputs) - len(left)} of {len(inputs)}, done before; --overwrite redoes them")
+    if not is_batch(paths, output, on_workers=workers is not None or scheduler is not None):
+        limit_threads(threads)
+        with share_bar(task.doing) as show:
+            said = task.run(paths, output, overwrite, show)
+        if said:
+            print(said)
+        return
+    job, left, done = plan(task, paths, output, overwrite=overwrite, local=scheduler is None)
+    if done:
+        note(f"skipped {done} of {done + len(left)}, done before; --overwrite redoes them")
     with runner(workers and max(1, min(workers, len(left))), scheduler, threads) as run:
-        for given, value in run.each(job, left, label=label, name=name):
-            on_result(given, value)
-
-
-class Runner:
-    """Runs rounds of jobs on one set of workers, and remembers the error of each input that failed."""
-
-    def __init__(self, workers: "Workers", threads: int | None) -> None:
-        self._workers, self._threads = workers, threads
-        self.failed: dict[str, str] = {}
-
-    def each(
-        self,
-        job: Callable[[Input], Value],
-        inputs: Sequence[Input],
-        *,
-        label: str,
-        name: Callable[[Input], str] = str,
-    ) -> Iterator[tuple[Input, Value]]:
-        """Yield each input that worked with its value, in the order that they finish."""
-        finished = 0
-        with share_bar(label) as show:
-            token = _progress.set(lambda share: show((finished + share) / len(inputs), label))
-            try:
-                for outcome in self._workers.outcomes(partial(_on_threads, job, self._threads), inputs):
-                    finished += 1
-                    progressed(0)
-                    if outcome.error is None:
-                        yield inputs[outcome.position], outcome.value
-                    else:
-                        self.fail(name(inputs[outcome.position]), outcome.error)
-            finally:
-                _progress.reset(token)
-
-    def fail(self, name: str, error: str) -> None:
-        """Report an input's first failure."""
-        if name not in self.failed:
-            self.failed[name] = error
-            named = re.search(rf"(^|[/\\]){re.escape(name)}[\s:;,]", error)
-            note(error if named else f"{name}: {error}")
+        for _, said in run.each(job, left, label=task.doing, name=lambda order: order.given):
+            print(said.replace(f" {Path.cwd()}{os.sep}", " "), flush=True)
 
 
 @contextmanager
-def runner(workers: int | None, scheduler: str | None, threads: int | None) -> Iterator[Runner]:
-    """Yield a `Runner`, and exit with status 1 after the block if any input failed."""
-    from phasecast.cli.workers import hired
+def runner(workers: int | None, scheduler: str | None, threads: int | None) -> Iterator["Scheduler"]:
+    """Yield what runs the jobs, and exit with status 1 after the block if any input failed."""
+    from phasecast.batch.scheduler import scheduling
 
     if workers is not None and scheduler is not None:
         raise typer.BadParameter("a cluster brings its own; leave it out.", param_hint="'--workers'")
-    if threads is None and scheduler is not None:
-        threads = 1  # Dask gives a worker a job for each of its threads
-    elif threads is None and workers is not None and workers > 1:
-        threads = options.limit_blas(max(1, _cores() // workers))
-    with hired(workers or 1, scheduler) as hands:
-        yield (run := Runner(hands, threads))
+    with scheduling(workers or 1, scheduler, threads, bar=share_bar, note=note) as run:
+        yield run
     if run.failed:
         raise typer.Exit(1)
-
-
-def progressed(share: float) -> None:
-    """Tell the bar what share of the running job is done. On a worker it does nothing."""
-    if show := _progress.get():
-        show(share)
-
-
-def portable_model(model: str) -> str:
-    """Return a `--model` that means the same in any working directory."""
-    return str(Path(model).absolute()) if Path(model).is_file() else model
-
-
-def note(message: str) -> None:
-    print("phasecast:", *message.splitlines(), file=sys.stderr)
-
-
-def _on_threads(job: Callable[[Any], Value], threads: int | None, given: Any) -> Value:
-    options.use_threads(threads)
-    return job(given)
-
-
-def _cores() -> int:
-    """Count the cores that this process may use, which a batch system or a container may have cut."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

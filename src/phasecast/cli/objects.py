@@ -8,6 +8,7 @@ import typer
 import phasecast
 from phasecast.cli import options
 from phasecast.cli.progress import share_bar
+from phasecast.process import limit_threads
 
 
 def objects(
@@ -32,10 +33,11 @@ def objects(
 ) -> None:
     """Find what moves in a clip, and who moves relative to whom."""
     from phasecast.api.objects_report import FILES, check_report, write_report
+    from phasecast.batch.tasks import excerpt
 
-    clip = options.excerpt(phasecast.read(path, variable=variable, axes=axes), start, frames)
+    clip = excerpt(phasecast.read(path, variable=variable, axes=axes), start, frames)
     check_report(output, clip, overwrite=overwrite)
-    options.use_threads(threads)
+    limit_threads(threads)
     with share_bar("Finding objects") as show:
         found = phasecast.find_objects(clip, separated=separated, shrink=shrink, model=model)
         write_report(output, found, clip, start, lambda done: show(done, "Drawing"))

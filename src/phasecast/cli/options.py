@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +7,9 @@ from typing import Annotated
 import typer
 
 import phasecast
-from phasecast.errors import InputError
-from phasecast.process import limit_threads
+from phasecast.process import limit_blas
 
 MAX_THREADS = 1024
-# NumPy, SciPy and OpenCV each bring a BLAS, which reads one of these as it loads.
-BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 CLIP_HELP = "A video, an animation, a TIFF, NetCDF or NumPy file, or a folder or a quoted pattern of files."
 
@@ -22,13 +18,6 @@ def model_names() -> list[str]:
     """Return the names that a shell offers. They come from the files, since the catalogue needs torch."""
     weights = Path(phasecast.__file__).with_name("models") / "weights"
     return sorted(["persistence", *(file.stem for file in weights.glob("*.safetensors"))])
-
-
-def limit_blas(count: int | None) -> int | None:
-    """Limit each BLAS that is yet to load, here and in workers. So `--threads` calls it as it is parsed."""
-    if count is not None:
-        os.environ.update(dict.fromkeys(BLAS_VARIABLES, str(count)))
-    return count
 
 
 ClipArgument = Annotated[Path, typer.Argument(metavar="CLIP", help=CLIP_HELP)]
@@ -91,19 +80,3 @@ def parse_leads(text: str, *, counts: bool = True) -> list[float]:
     from phasecast.api.timing import leads_of
 
     return leads_of(horizon, None)
-
-
-def excerpt(whole: "phasecast.Clip", start: int, frames: int | None) -> "phasecast.Clip":
-    """Return the part that `--start` and `--frames` choose."""
-    clip = whole[start:][:frames]
-    if len(clip) < 2:
-        raise InputError(
-            f"{whole.path} has {len(clip)} of its {len(whole)} frames from frame {start} on; 2 are needed"
-        )
-    return clip
-
-
-def use_threads(count: int | None) -> None:
-    """Set the threads that compute. Those of BLAS were set by `limit_blas`."""
-    if count is not None:
-        limit_threads(count)

@@ -1,19 +1,13 @@
 """`phasecast predict`: forecast a clip or a live feed, into a file or a pipe."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import phasecast
-from phasecast.cli import many, options, pipes, tasks
-from phasecast.cli.forecasts import Comparing, Forecasting
+from phasecast.cli import feed, many, options
 from phasecast.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from phasecast.io.live import Feed
+from phasecast.process import limit_threads
 
 
 def predict(
@@ -28,7 +22,7 @@ def predict(
             "-o",
             metavar="PATH",
             help="Its extension picks the format; none means a folder, and - standard output. "
-            f"{tasks.OUTPUT_HELP} [default: future.mp4, .tif, .nc or .npy, to suit the clip; - for a feed]",
+            f"{many.OUTPUT_HELP} [default: future.mp4, .tif, .nc or .npy, to suit the clip; - for a feed]",
         ),
     ] = None,
     horizon: Annotated[
@@ -55,8 +49,8 @@ def predict(
     ] = False,
     variable: options.VariableOption = None,
     axes: options.AxesOption = None,
-    raw: pipes.RawOption = None,
-    pixels: pipes.PixelsOption = None,
+    raw: feed.RawOption = None,
+    pixels: feed.PixelsOption = None,
     model: options.ModelOption = "default",
     sharp: options.SharpOption = False,
     device: options.DeviceOption = None,
@@ -66,14 +60,17 @@ def predict(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
-    if paths == [pipes.STANDARD]:
+    from phasecast.batch.forecasts import Comparing, Forecasting
+    from phasecast.io.pipes import STANDARD, Destination
+
+    if paths == [STANDARD]:
         options.refuse("a file, not a feed", at=at, context=context, variable=variable, axes=axes)
         options.refuse("a file, not a feed", compare=compare or None, workers=workers, scheduler=scheduler)
-        destination = pipes.Destination(output or pipes.STANDARD, overwrite, pipes.raw_format(raw, pixels))
+        destination = Destination(output or STANDARD, overwrite, feed.raw_format(raw, pixels))
         destination.check(None)
-        options.use_threads(threads)
+        limit_threads(threads)
         ahead = options.parse_leads(horizon, counts=False)
-        _predict_feed(ahead, phasecast.Forecaster(model, sharp=sharp, device=device), destination)
+        feed.predict(ahead, phasecast.Forecaster(model, sharp=sharp, device=device), destination)
         return
     options.refuse("a feed on standard input, named -", raw=raw, pixels=pixels)
     leads = options.parse_leads(horizon)
@@ -89,32 +86,13 @@ def predict(
         model=model,
         device=device,
     )
-    tasks.run(task, paths, output, overwrite=overwrite, workers=workers, scheduler=scheduler, threads=threads)
-
-
-def _predict_feed(
-    leads: list[float], forecaster: "phasecast.Forecaster", destination: pipes.Destination
-) -> None:
-    """From the second frame on, answer each frame with one for each lead."""
-
-    def forecasts(feed: "Feed") -> Iterator["np.ndarray"]:
-        forecaster.observe(*next(feed.frames))
-        for frame, time in feed.frames:
-            forecaster.observe(frame, time)
-            yield from forecaster.stream(leads)
-        forecaster.stream(leads)  # refuses a feed that ended after one frame
-
-    with pipes.standard_input(destination.raw) as feed:
-        if destination.name == pipes.STANDARD:
-            destination.send(forecasts(feed), like=feed.like)
-            return
-        with pipes.Recording(raw=destination.raw is not None) as recording:
-            count = destination.send(recording.until_stopped(forecasts(feed)), like=feed.like)
-            print(tasks.wrote(count, "frame", destination.name))
+    many.run_task(
+        task, paths, output, overwrite=overwrite, workers=workers, scheduler=scheduler, threads=threads
+    )
 
 
 def _check_comparable(leads: list[float], output: str | None) -> None:
-    if output == pipes.STANDARD:
+    if output == "-":
         raise InputError("--compare writes a file, not a pipe; name one with -o")
     if fractions := [lead for lead in leads if not lead.is_integer()]:
         raise InputError(f"lead {fractions[0]:g} has no true frame to compare with; give whole leads")

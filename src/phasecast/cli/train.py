@@ -11,6 +11,7 @@ import phasecast
 from phasecast.cli import options
 from phasecast.cli.generate import MnistOption
 from phasecast.cli.progress import share_bar
+from phasecast.process import limit_threads
 
 
 def train(
@@ -69,7 +70,7 @@ def train(
     """Train a model to forecast your clips. If it is stopped, the same command resumes it."""
     if not clips:
         options.refuse("reading a CLIP, but none is given", variable=variable, axes=axes)
-    options.use_threads(threads)
+    limit_threads(threads)
     speaks = os.environ.get("RANK", "0") == "0"
     with share_bar("Preparing", shown=speaks) as show:
         result = phasecast.train(

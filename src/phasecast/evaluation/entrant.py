@@ -7,7 +7,7 @@ import safetensors.torch
 
 from phasecast.api.loading import place_model
 from phasecast.errors import InputError
-from phasecast.evaluation.cache import digest
+from phasecast.io.digests import digest
 from phasecast.models import Predictor
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from phasecast.api import Forecaster
 from phasecast.api.layouts import as_array, checked_layout
 from phasecast.api.surprise import MEMORY
 from phasecast.errors import InputError
-from phasecast.evaluation.cache import Arrays, digest, kept, stamp
 from phasecast.evaluation.entrant import Entrant
 from phasecast.evaluation.rules import Rules
 from phasecast.evaluation.scaling import ValueRange, range_of
@@ -28,7 +27,12 @@ from phasecast.evaluation.tally import Tally
 from phasecast.evaluation.timeline import Recorder, Timeline
 from phasecast.io import Clip, read
 from phasecast.io.choice import Choice
+from phasecast.io.digests import digest, stamp
 from phasecast.io.sets import Sequences, read_set
+
+Arrays: TypeAlias = dict[str, np.ndarray]
+Cache: TypeAlias = Callable[[str, Callable[[], Arrays]], Arrays]
+"""Returns what it has under a key, or else what the function computes."""
 
 PIECE = 1000  # frames; fewer spread a clip over more workers, and spend more of the time on lead-ins
 # A piece starts this many of the model's contexts early, to settle; more come nearer to a single pass.
@@ -99,7 +103,6 @@ class Study:
     device: str | None = None
     variable: str | None = None
     axes: str | None = None
-    cache: Path | None = None
 
     def read(self, subject: Subject) -> Clip:
         if stored := self._read_set(subject):
@@ -109,15 +112,13 @@ class Study:
     def forecaster(self, entrant: Entrant, *, surprise: bool = False) -> Forecaster:
         return Forecaster(entrant.loaded(), sharp=self.sharp, device=self.device, surprise=surprise)
 
-    def survey(self, subject: Subject) -> Survey:
+    def survey(self, subject: Subject, cache: Cache = lambda key, compute: compute()) -> Survey:
         stored = self._read_set(subject)
         clip = stored.clip if stored else self.read(subject)
         self.rules.check_length(stored.length if stored else len(clip))
         key, value_range = self._digest(clip), self.rules.value_range
         if value_range is None:
-            low, high = kept(self.cache, key, lambda: {"range": np.array(_range_of(clip))})[0][
-                "range"
-            ].tolist()
+            low, high = cache(key, lambda: {"range": np.array(_range_of(clip))})["range"].tolist()
             value_range = low, high
         rate = None if clip.rate is None else float(clip.rate)
         sequences = len(clip) // stored.length if stored else None
@@ -131,9 +132,12 @@ class Study:
                 if self.watches or survey.sequences or self._origins(piece):
                     yield piece
 
-    def score(self, piece: Piece, progressed: Callable[[float], object]) -> tuple[Arrays, bool]:
-        """Return a piece's sums and timeline, and whether they came from the cache."""
-        return kept(self.cache, self.key(piece), lambda: self._scored(piece, progressed))
+    def score(self, piece: Piece, progressed: Callable[[float], object]) -> Arrays:
+        """Return a piece's sums and timeline."""
+        whole = self.read(piece.survey.subject)
+        if len(whole) < piece.survey.length:
+            raise InputError(f"{whole.path} got shorter while it was being scored; run again")
+        return (self._scored_set if piece.survey.sequences else self._scored_clip)(piece, whole, progressed)
 
     def key(self, piece: Piece) -> str:
         """Return a digest of all that a piece's scores depend on."""
@@ -157,12 +161,6 @@ class Study:
     def _read_set(self, subject: Subject) -> Sequences | None:
         path, *others = subject.paths
         return None if others else read_set(path, Choice(self.variable, self.axes))
-
-    def _scored(self, piece: Piece, progressed: Callable[[float], object]) -> Arrays:
-        whole = self.read(piece.survey.subject)
-        if len(whole) < piece.survey.length:
-            raise InputError(f"{whole.path} got shorter while it was being scored; run again")
-        return (self._scored_set if piece.survey.sequences else self._scored_clip)(piece, whole, progressed)
 
     def _scored_clip(self, piece: Piece, whole: Clip, progressed: Callable[[float], object]) -> Arrays:
         survey, entrant, frames = piece

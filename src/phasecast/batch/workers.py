@@ -6,7 +6,6 @@ Nothing here imports torch, so local workers start up while the command itself d
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from phasecast.cli.stopping import SIGNALS, lack_of_memory
+from phasecast.batch.stopping import SIGNALS, lack_of_memory
 from phasecast.errors import InputError
 
 Job: TypeAlias = Callable[[Any], Any]
@@ -42,12 +41,12 @@ class Workers(Protocol):
 
 
 @contextmanager
-def hired(count: int, scheduler: str | None) -> Iterator[Workers]:
+def started_workers(count: int, scheduler: str | None, note: Callable[[str], None]) -> Iterator[Workers]:
     """Yield the cluster behind `scheduler`, else `count` processes, of which a single one is this one."""
     if scheduler is None and count == 1:
         yield _Here()
         return
-    with closing(_Processes(count) if scheduler is None else _Cluster(scheduler)) as workers:
+    with closing(_Processes(count) if scheduler is None else _Cluster(scheduler, note)) as workers:
         yield workers
 
 
@@ -113,7 +112,7 @@ class _Processes:
 class _Cluster:
     """Dask hands a dead worker's jobs to the others by itself."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, note: Callable[[str], None]) -> None:
         try:
             from distributed import Client
         except ImportError as error:
@@ -128,7 +127,7 @@ class _Cluster:
                 "such as tcp://127.0.0.1:8786"
             ) from error
         if not self._client.nthreads():
-            print(f"phasecast: {address} has no workers yet; waiting for one", file=sys.stderr)
+            note(f"{address} has no workers yet; waiting for one")
 
     def outcomes(self, job: Job, inputs: Sequence[Any]) -> Iterator[Outcome]:
         from distributed import KilledWorker, as_completed

@@ -7,28 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from io import BufferedIOBase
 from itertools import count
-from typing import TYPE_CHECKING, Annotated, NamedTuple, Self, cast
+from typing import NamedTuple, Self, cast
 
-import typer
+import numpy as np
 
-import phasecast
-from phasecast.cli.options import parse_size
 from phasecast.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from phasecast.io.live import Feed, RawFormat
+from phasecast.io.clip import Clip
+from phasecast.io.live import Feed, RawFormat, open_feed, send_raw, send_video
+from phasecast.io.writing import check_destination, write
 
 STANDARD = "-"
-
-RawOption = Annotated[
-    str | None, typer.Option(metavar="WxH", help="The feed is raw frames of this size, and so is the output.")
-]
-PixelsOption = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="FFmpeg's name for the raw pixels, such as gray. [default: rgb24]"),
-]
 
 
 class Destination(NamedTuple):
@@ -36,31 +24,25 @@ class Destination(NamedTuple):
 
     name: str
     overwrite: bool
-    raw: "RawFormat | None" = None
+    raw: RawFormat | None = None
 
-    def check(self, like: "phasecast.Clip | None", leads: list[float] | None = None) -> None:
-        from phasecast.io import check_destination
-
+    def check(self, like: Clip | None, leads: list[float] | None = None) -> None:
         if self.name != STANDARD:
             check_destination(self.name, like=like, leads=leads, overwrite=self.overwrite)
         elif sys.stdout.isatty():
             raise InputError("standard output is a terminal; pipe it to a player, or name a file with -o")
 
-    def send(
-        self, frames: Iterable["np.ndarray"], *, like: "phasecast.Clip", leads: list[float] | None = None
-    ) -> int:
+    def send(self, frames: Iterable[np.ndarray], *, like: Clip, leads: list[float] | None = None) -> int:
         """Return how many frames there were."""
         numbers = count()
         frames = (frame for frame, _ in zip(frames, numbers, strict=False))
         if self.name == STANDARD:
             self._pipe(frames, like)
         else:
-            phasecast.write(self.name, frames, like=like, leads=leads, overwrite=self.overwrite)
+            write(self.name, frames, like=like, leads=leads, overwrite=self.overwrite)
         return next(numbers)
 
-    def _pipe(self, frames: Iterable["np.ndarray"], like: "phasecast.Clip") -> None:
-        from phasecast.io.live import send_raw, send_video
-
+    def _pipe(self, frames: Iterable[np.ndarray], like: Clip) -> None:
         try:
             if self.raw is None:
                 send_video(sys.stdout.buffer, frames, like=like)
@@ -83,7 +65,7 @@ class Recording:
         self._ending: BaseException | None = None
         self._writing = False
 
-    def until_stopped(self, frames: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:
+    def until_stopped(self, frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         frame = next(frames, None)  # until there is one, there is nothing to keep
         while frame is not None:
             self._writing = True
@@ -110,22 +92,7 @@ class Recording:
             raise self._ending
 
 
-def standard_input(raw: "RawFormat | None") -> AbstractContextManager["Feed"]:
-    from phasecast.io.live import open_feed
-
+def standard_input(raw: RawFormat | None) -> AbstractContextManager[Feed]:
     if sys.stdin.isatty():
         raise InputError("standard input is a terminal; pipe a video stream or raw frames into it")
     return open_feed(cast(BufferedIOBase, sys.stdin.buffer), raw)
-
-
-def raw_format(size: str | None, pixels: str | None) -> "RawFormat | None":
-    from phasecast.io.live import RAW_PIXELS, RawFormat
-
-    if size is None and pixels is None:
-        return None
-    width, height = parse_size(size or "", "--raw")
-    if pixels not in (None, *RAW_PIXELS):
-        raise typer.BadParameter(
-            f"{pixels!r} is not one of {', '.join(RAW_PIXELS)}.", param_hint="'--pixels'"
-        )
-    return RawFormat(width, height, pixels or "rgb24")

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, repeat
-from typing import TYPE_CHECKING
 
-import phasecast
-from phasecast.cli import pipes, tasks
-from phasecast.cli.progress import shown_shares
+import numpy as np
+
+from phasecast.api import Forecaster
+from phasecast.batch import tasks
+from phasecast.batch.scheduler import Show, shown_shares
 from phasecast.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
+from phasecast.io import Clip, pipes, usual_suffix
+from phasecast.io.drawings import check_drawings, for_screen, is_still, write_drawings
+from phasecast.viz import comparison
+from phasecast.viz.sizes import shown_size, spread
+from phasecast.viz.tones import Tones
 
 LEAD_IN = 2  # observed frames that a comparison starts with
 RATE = Fraction(5)  # frames a second, slow enough to look from panel to panel
@@ -31,31 +34,27 @@ class Forecasting(tasks.Task):
     context: int | None
     sharp: bool
 
-    def suffix(self, clip: "phasecast.Clip") -> str:
-        from phasecast.io import usual_suffix
-
+    def suffix(self, clip: Clip) -> str:
         return usual_suffix(self._past(clip))
 
-    def checked(self, clip: "phasecast.Clip", output: str, overwrite: bool) -> str:
+    def checked(self, clip: Clip, output: str, overwrite: bool) -> str:
         pipes.Destination(output, overwrite).check(self._past(clip), self.leads)
         return output
 
-    def make(self, clip: "phasecast.Clip", output: str, show: tasks.Show) -> str | None:
+    def make(self, clip: Clip, output: str, show: Show) -> str | None:
         forecaster, past = self._fed(self._past(clip), show)
         frames = self._counted(forecaster.stream(self.leads), len(self.leads), show)
         count = pipes.Destination(output, overwrite=True).send(frames, like=past, leads=self.leads)
         return None if output == pipes.STANDARD else tasks.wrote(count, "frame", output)
 
-    def _past(self, clip: "phasecast.Clip") -> "phasecast.Clip":
+    def _past(self, clip: Clip) -> Clip:
         if self.at is not None and self.at > len(clip):
             raise InputError(f"--at {self.at} is past the end of {clip.path}; use at most {len(clip)}")
         return clip[: self.at]
 
-    def _fed(
-        self, past: "phasecast.Clip", show: tasks.Show
-    ) -> tuple["phasecast.Forecaster", "phasecast.Clip"]:
+    def _fed(self, past: Clip, show: Show) -> tuple[Forecaster, Clip]:
         """Return a forecaster and the frames that it has observed, which count as half of the work."""
-        forecaster = phasecast.Forecaster(self.model, sharp=self.sharp, device=self.device)
+        forecaster = Forecaster(self.model, sharp=self.sharp, device=self.device)
         past = past[-(self.context or forecaster.context) :]
         timed = zip(past, repeat(None) if past.times is None else past.times, strict=False)
         for frame, time in shown_shares(timed, 2 * len(past), show):
@@ -63,7 +62,7 @@ class Forecasting(tasks.Task):
         return forecaster, past
 
     @staticmethod
-    def _counted(frames: Iterator["np.ndarray"], count: int, show: tasks.Show) -> Iterator["np.ndarray"]:
+    def _counted(frames: Iterator[np.ndarray], count: int, show: Show) -> Iterator[np.ndarray]:
         return shown_shares(frames, count, lambda done: show((1 + done) / 2))
 
 
@@ -73,21 +72,14 @@ class Comparing(Forecasting):
 
     name = "comparison"
 
-    def suffix(self, clip: "phasecast.Clip") -> str:
+    def suffix(self, clip: Clip) -> str:
         return ".gif"
 
-    def checked(self, clip: "phasecast.Clip", output: str, overwrite: bool) -> str:
-        from phasecast.io.drawings import check_drawings
-
+    def checked(self, clip: Clip, output: str, overwrite: bool) -> str:
         check_drawings(output, self._past(clip), overwrite=overwrite)
         return output
 
-    def make(self, clip: "phasecast.Clip", output: str, show: tasks.Show) -> str:
-        from phasecast.io.drawings import for_screen, is_still, write_drawings
-        from phasecast.viz import comparison
-        from phasecast.viz.sizes import shown_size, spread
-        from phasecast.viz.tones import Tones
-
+    def make(self, clip: Clip, output: str, show: Show) -> str:
         still, at = is_still(output), len(self._past(clip))
         leads = sorted({int(lead) for lead in self.leads})
         leads = [leads[index] for index in spread(len(leads), MOST_COLUMNS)] if still else leads
@@ -102,7 +94,7 @@ class Comparing(Forecasting):
         write_drawings(output, pictures, rate=RATE)
         return f"Wrote truth, prediction and difference after frame {at - 1} to {output}"
 
-    def _past(self, clip: "phasecast.Clip") -> "phasecast.Clip":
+    def _past(self, clip: Clip) -> Clip:
         ahead = int(max(self.leads))
         if (latest := len(clip) - ahead) < 2:
             raise InputError(
@@ -115,7 +107,7 @@ class Comparing(Forecasting):
             )
         return clip[: self.at or latest]
 
-    def _frames(self, clip: "phasecast.Clip", at: int, leads: list[int], show: tasks.Show) -> Iterator[tuple]:
+    def _frames(self, clip: Clip, at: int, leads: list[int], show: Show) -> Iterator[tuple]:
         """Yield each lead with its true frame, and then its forecast unless it was observed."""
         forecaster, _ = self._fed(clip[:at], show)
         times, step, wanted = clip[at - 1 :].times, forecaster.step, set(leads)

@@ -21,7 +21,7 @@ def print_json(results: Sequence["Result"], *, named: bool) -> None:
 
 def print_by_lead(result: "Result") -> None:
     """Print every score of one clip."""
-    from phasecast.evaluation.scores import FORMATS
+    from phasecast.evaluation.display import FORMATS
 
     models, first = list(result.evaluations), next(iter(result.evaluations.values()))
     (low, high), last_frame = first.value_range, first.by_name()["last_frame"]

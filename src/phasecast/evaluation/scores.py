@@ -6,16 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from phasecast.evaluation.display import as_html
 from phasecast.evaluation.events import Events
 
 # An exact forecast scores 100 dB, not infinity, as in `metrics.psnr`.
 LEAST_MSE = 1e-10
-
-# How each score is written in a table.
-FORMATS = {"mse": ".3e", "l1": ".4f", "psnr": ".2f", "ssim": ".4f", "dssim": ".4f", "bce": ".4f"}
-FORMATS |= {"csi": ".3f", "fss": ".3f"}
-# Those that are drawn by lead, with their titles.
-CURVES = {"psnr": "PSNR, dB", "ssim": "SSIM", "csi": "CSI", "fss": "FSS"}
 
 
 class Scores(NamedTuple):
@@ -80,9 +75,11 @@ class Evaluation:
         }
 
     def _repr_html_(self) -> str:
-        from phasecast.evaluation.display import as_html
-
-        return as_html(self)
+        low, high = self.value_range
+        caption = f"Mean of {self.forecasts} forecasts, values from {low:g} to {high:g}."
+        if self.events:
+            caption += f" CSI and FSS of values from {self.events.threshold:g}."
+        return as_html(self.leads, self.by_name(), self.gain_db, caption)
 
 
 def _listed(values: np.ndarray) -> list[float | None]:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from phasecast.evaluation.display import CURVES
 from phasecast.evaluation.report.budget import moments_of
-from phasecast.evaluation.scores import CURVES, Evaluation
+from phasecast.evaluation.scores import Evaluation
 from phasecast.evaluation.study import Result
 
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from phasecast.errors import InputError
+from phasecast.evaluation.display import CURVES
 from phasecast.evaluation.report.budget import Excerpt, excerpts
 from phasecast.evaluation.report.figures import clip_figures, frame_figures
 from phasecast.evaluation.report.pictures import Reel, fitted, shown_leads
-from phasecast.evaluation.scores import CURVES
 from phasecast.evaluation.study import Result, Study
 from phasecast.io.atomic import atomic_path
 from phasecast.viz.comparison import FULL_DIFFERENCE

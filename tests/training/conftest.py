@@ -19,4 +19,5 @@ def tiny(tmp_path):
 @pytest.fixture(autouse=True)
 def _short_steps(monkeypatch):
     monkeypatch.setattr(streaming, "_STREAMS", 1)
-    monkeypatch.setattr(streaming, "_VALIDATION_BATCHES", 2)
+    monkeypatch.setattr(streaming, "_VALIDATION_CLIPS", 8)
+    monkeypatch.setattr(streaming, "_FEWEST_VALIDATION_BATCHES", 2)

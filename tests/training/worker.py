@@ -17,5 +17,5 @@ def recorded(run, curriculum, done, step=loop._step):
 
 
 if __name__ == "__main__":
-    loop._step, streaming._VALIDATION_BATCHES = recorded, 2
+    loop._step, streaming._VALIDATION_CLIPS, streaming._FEWEST_VALIDATION_BATCHES = recorded, 8, 2
     main(["train", "clip.npy", "--model", "tiny.safetensors", "--steps", "1", "-o", "out.safetensors"])

@@ -108,8 +108,10 @@ class PhasePyramid(Streaming[Stream]):
         weight = ((later - smooth(later)).abs() + 0.01).sqrt() * (1 + 2 * moving)
         sums = shrink(weighted(shrink(shift, scale) / scale, weight), CELL // 2)
         loss = _MASK_WEIGHT * loss.mean((1, 2, 3)) + _distance(inner.shift, sums, 1)
+        # Whether later frames are searched depends on the rest of the batch, and on the device.
+        say = _SEARCH_WEIGHT * torch.where(inner.history.has_past.flatten(), 0.1, 1.0)
         for level, measured in enumerate(state.searched):
-            loss = loss + _SEARCH_WEIGHT * _distance(measured, sums, 2**level)
+            loss = loss + say * _distance(measured, sums, 2**level)
             sums = shrink(sums, 2)
         return loss * known
 

@@ -15,6 +15,7 @@ from phasecast.ops.arrays import PIXELS
 
 _WORTH_A_PRODUCT = 160  # a side; up to it, matrix products and their gradients beat `interpolate` on the CPU
 _recipes: list[tuple[Any, ...]] = []
+_in_cuda_graphs: list[Tensor] = []  # which read constants long after the cache has let them go
 
 
 def is_plain(tensor: Tensor) -> bool:
@@ -49,7 +50,10 @@ def _or_opencv(definition: Callable[..., Tensor]) -> Callable[..., Tensor]:
 def constant(make: Callable[..., np.ndarray], like: Tensor, *arguments: Any) -> Tensor:
     if torch.compiler.is_compiling():
         return _traced_constant(like, _recipe_number(make, *arguments))
-    return _kept_constant(make, like.dtype, like.device, *arguments)
+    kept = _kept_constant(make, like.dtype, like.device, *arguments)
+    if like.is_cuda and torch.cuda.is_current_stream_capturing():
+        _in_cuda_graphs.append(kept)
+    return kept
 
 
 @torch.compiler.assume_constant_result  # which can give a graph any count of numbers, but only one tensor

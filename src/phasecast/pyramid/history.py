@@ -91,10 +91,15 @@ class History(NamedTuple):
         shapes = (RECENT + 1, 2, *grid), (RECENT + 1, 2, TERMS), (4, *grid), (2, *grid), (1, 1, 1)
         return cls._make([*(zeros(cells, *shape) for shape in shapes), fit])
 
+    @property
+    def has_past(self) -> PerClip:
+        """Whether more than one velocity has been seen."""
+        return self.age > 1.5 * _RATE
+
     def steadiness(self) -> Planes:
         """Return 1 where two or more velocities have all been the same, falling to 0 where they stray."""
         strayed = smooth(detached(self.errors[:, 1:2]))
-        return ((_UNSTEADY - strayed) / (_UNSTEADY - _STEADY)).clip(0, 1) * (self.age > 1.5 * _RATE)
+        return ((_UNSTEADY - strayed) / (_UNSTEADY - _STEADY)).clip(0, 1) * self.has_past
 
     def extended(self, flow: Flow, elapsed: Steps, maps: Planes, contrast: PerClip) -> Self:
         """Fetch each cell's past from where it came from, and add the newest step to it.

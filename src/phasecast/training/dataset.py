@@ -15,6 +15,7 @@ from phasecast.api.gaps import fill_gaps, find_gaps
 from phasecast.api.layouts import as_array
 from phasecast.errors import InputError
 from phasecast.io import Clip, read
+from phasecast.ops.threads import side_by_side, thread_count
 
 ClipLike = str | os.PathLike[str] | Clip | np.ndarray
 
@@ -39,17 +40,19 @@ class ClipDataset(NamedTuple):
 
 
 def load_clips(clips: Sequence[ClipLike]) -> ClipDataset:
-    dataset = ClipDataset([], [])
-    for number, source in enumerate(clips, 1):
+    def load(numbered: tuple[int, ClipLike]) -> ClipDataset:
+        number, source = numbered
         clip = read(source) if isinstance(source, str | os.PathLike) else source
         name = str(clip.path) if isinstance(clip, Clip) else f"clip {number}"
         _check(clip, name)
         to_grey = _grey_bytes if clip.dtype == np.uint8 else partial(_grey_floats, *_range(clip, name))
         split = len(clip) - max(SHORTEST, int(_HELD_OUT * len(clip)))
         most = _MOST_BYTES / len(clips) / to_grey(clip[0]).nbytes
-        dataset.training.extend(_runs(clip[:split], most * (1 - _HELD_OUT), to_grey))
-        dataset.validation.extend(_runs(clip[split:], most * _HELD_OUT, to_grey))
-    return dataset
+        training = _runs(clip[:split], most * (1 - _HELD_OUT), to_grey)
+        return ClipDataset(training, _runs(clip[split:], most * _HELD_OUT, to_grey))
+
+    parts = list(side_by_side(load, enumerate(clips, 1), thread_count()))
+    return ClipDataset(*([run for part in parts for run in part[half]] for half in (0, 1)))
 
 
 def _check(clip: object, name: str) -> None:

@@ -16,8 +16,12 @@ _FLOOR = 3.0  # squared levels of 255; errors far below it no longer count, so i
 _GUIDANCE = 0.6  # of true motion, where there is any, against the forecast's own error
 _MARGIN_WEIGHT = 0.3  # of a crop's outer eighth: a frame has far less border than its crops have
 _PATCH_SHARE = 0.25  # of the error that is taken patch by patch, so that a lost part does not excuse the rest
-_UNCERTAINTY = 0.02  # it has weights of its own, and this only keeps its gradient from clipping the others'
+_UNCERTAINTY = 0.01  # it has weights of its own, and this only keeps its gradient from clipping the others'
+_OUTLIER = 100.0  # stated variances, past which an error such as a cut's counts by its logarithm
 _ROUNDING = 0.1  # squared levels of 255
+# One pair is drawn for each update. They are few, since on a GPU each has a graph of its own.
+_LEADS = (1, 2), (1, 3), (1, 4), (1, 5), (1, 5), (2, 6), (1, 8), (1, 11), (1, 16)
+_FIRST_LEADS = (1, 4)
 _VALIDATION_LEADS = (1, 5)
 
 
@@ -28,15 +32,16 @@ class FrameLoss(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, state: Any, batch: Batch, t: int, leads: Sequence[int]) -> tuple[Tensor, Tensor, Any]:
-        """Return the loss to descend, the forecast's share of it, and the state after frame `t`."""
-        state = self.model.observe(state, batch.frames[t])
-        squares = squared_errors(self.model, state, batch.frames[t:], leads)
-        error, guidance = forecast_error(squares), self.model.guidance(state, batch.shifts[t]).mean()
-        # The Gaussian likelihood, which is greatest where the stated variance is the mean squared error.
-        turn = t % len(leads)
-        stated = next(self.model.variance(state, leads[turn : turn + 1])) + _ROUNDING
-        surprisal = (squares[turn].detach() / stated + stated.log()).mean()
+    def forward(
+        self, state: Any, frame: Tensor, shift: Tensor, truths: list[Tensor], leads: Sequence[int]
+    ) -> tuple[Tensor, Tensor, Any]:
+        """Return the loss to descend, the forecast's share of it, and the state after the frame."""
+        state = self.model.observe(state, frame)
+        squares = squared_errors(self.model, state, truths, leads)
+        error, guidance = forecast_error(squares), self.model.guidance(state, shift).mean()
+        # Nearly the Gaussian likelihood, which is greatest where the variance is the mean squared error.
+        stated = torch.cat(list(self.model.variance(state, leads))) + _ROUNDING
+        surprisal = (_OUTLIER * (squares.detach() / (_OUTLIER * stated)).log1p() + stated.log()).mean()
         return error + _GUIDANCE * guidance + _UNCERTAINTY * surprisal, error.detach(), state
 
 
@@ -46,9 +51,10 @@ def losses(
     """Yield a loss for each observed frame. Gradients reach back to that frame and no further."""
     state = model.begin(batch.frames[0], batch.size)
     for t in range(1, len(batch.shifts)):
-        near = 1 if rng.random() < 0.85 else 2
-        far = rng.integers(2, 7) if rng.random() < 0.68 else rng.integers(7, 20)
-        loss, error, state = frame_loss(state, batch, t, [near, min(int(far), len(batch.frames) - 1 - t)])
+        fitting = [leads for leads in _LEADS if t + leads[-1] < len(batch.frames)]
+        leads = fitting[int(rng.integers(len(fitting)))] if t > 1 else _FIRST_LEADS
+        truths = [batch.frames[t + lead] for lead in leads]
+        loss, error, state = frame_loss(state, batch.frames[t], batch.shifts[t], truths, leads)
         state = tree_map(Tensor.detach, state)
         yield loss, error
 
@@ -62,22 +68,20 @@ def validation_error(model: Streaming, batches: Sequence[Batch]) -> float:
         for t in range(1, len(batch.shifts)):
             state = model.observe(state, batch.frames[t])
             if t >= len(batch.shifts) - 3:
-                errors.append(
-                    forecast_error(squared_errors(model, state, batch.frames[t:], _VALIDATION_LEADS))
-                )
+                truths = [batch.frames[t + lead] for lead in _VALIDATION_LEADS]
+                errors.append(forecast_error(squared_errors(model, state, truths, _VALIDATION_LEADS)))
     return float(torch.stack(errors).mean())
 
 
-def squared_errors(model: Streaming, state: Any, frames: Tensor, leads: Sequence[int]) -> list[Tensor]:
-    forecasts = zip(model.predict(state, leads), leads, strict=True)
-    return [(forecast - frames[lead]).square() for forecast, lead in forecasts]
+def squared_errors(model: Streaming, state: Any, truths: list[Tensor], leads: Sequence[int]) -> Tensor:
+    return (torch.cat(list(model.predict(state, leads))) - torch.cat(truths)).square()
 
 
-def forecast_error(squares: list[Tensor]) -> Tensor:
+def forecast_error(squares: Tensor) -> Tensor:
     """Return the logarithm of each clip's squared error, averaged. Like PSNR, it weighs all clips alike."""
-    weight = squares[0].new_full(squares[0].shape[-2:], _MARGIN_WEIGHT)
+    weight = squares.new_full(squares.shape[-2:], _MARGIN_WEIGHT)
     margin = len(weight) // 8
     weight[margin:-margin, margin:-margin] = 1
-    patches = F.avg_pool2d(torch.cat(squares) * weight, len(weight) // 4) / weight.mean()
+    patches = F.avg_pool2d(squares * weight, len(weight) // 4) / weight.mean()
     whole = (patches.mean((1, 2, 3)) + _FLOOR).log().mean()
     return torch.lerp(whole, (patches + _FLOOR).log().mean(), _PATCH_SHARE)

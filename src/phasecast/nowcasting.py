@@ -12,14 +12,12 @@ import torch
 from torch import Tensor
 
 from phasecast.api import Forecaster, predict
-from phasecast.api.labelled import Labelling
 from phasecast.api.layouts import as_array
 from phasecast.api.loading import Model
 from phasecast.api.timing import Clock
 from phasecast.errors import InputError
 from phasecast.fields import Evolution, Field, Nowcast, pooled_shift, travel
-from phasecast.io.grids.dimensions import PERIOD, REFERENCE_TIME, is_dataset
-from phasecast.io.grids.labels import times_of
+from phasecast.io.labelled import PERIOD, REFERENCE_TIME, Labelling, is_dataset, times_of
 from phasecast.models import Frame, MotionField, Predictor
 from phasecast.ops import CELL, enlarge, shrink, sourced
 

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from phasecast.api.gaps import fill_gaps, find_gaps
-from phasecast.api.labelled import Labelling
 from phasecast.api.layouts import Array, ArrayLayout, Layout, TensorLayout, as_array, checked_layout
 from phasecast.api.limits import MAX_HORIZON
 from phasecast.api.loading import (
@@ -29,6 +28,7 @@ from phasecast.api.timing import Clock, Horizon, Time, in_steps, leads_of
 from phasecast.api.track import Observation, Track
 from phasecast.api.values import Units, is_float
 from phasecast.errors import InputError
+from phasecast.io.labelled import Labelling
 from phasecast.ops.arrays import Planes, as_tensor, is_tensor, namespace, on_host
 from phasecast.ops.opencv import MAX_SIDE
 from phasecast.pyramid import Pyramid

@@ -1,12 +1,12 @@
 """One-call forms of the `Forecaster`."""
 
 from phasecast.api.forecaster import Forecaster
-from phasecast.api.labelled import in_order_of, without_time
 from phasecast.api.layouts import Array
 from phasecast.api.loading import Device, Model
 from phasecast.api.results import Forecast, Motion
 from phasecast.api.sequences import Frames, timed_frames
 from phasecast.api.timing import Horizon, Times
+from phasecast.io.labelled import in_order_of, without_time
 
 
 def predict(

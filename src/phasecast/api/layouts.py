@@ -10,8 +10,7 @@ import numpy as np
 
 from phasecast.api.limits import check_frame_size, check_result_size
 from phasecast.errors import InputError
-from phasecast.io.grids.dimensions import is_labelled
-from phasecast.io.grids.labels import frame_values
+from phasecast.io.labelled import frame_values, is_labelled
 from phasecast.ops.arrays import Planes, as_tensor, is_tensor
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numpy as np
 
 from phasecast.api.layouts import Array, as_array
 from phasecast.api.sequences import each_frame
-from phasecast.io.grids.dimensions import is_labelled
+from phasecast.io.labelled import is_labelled
 from phasecast.ops.arrays import is_tensor, namespace
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from phasecast.api.layouts import Array
 from phasecast.api.timing import Time, Times
 from phasecast.errors import InputError
-from phasecast.io.grids.dimensions import is_dataset, is_labelled
-from phasecast.io.grids.labels import Labels, split_frames, times_of
+from phasecast.io.labelled import frame_time, is_dataset, is_labelled, split_frames, times_of
 from phasecast.ops.arrays import is_tensor
 
 Frames: TypeAlias = Array
@@ -51,7 +50,7 @@ def timed_frames(frames: Frames, times: Times | None) -> Iterator[tuple[Array, T
     if times is None and not is_labelled(frames):
         times = getattr(frames, "times", None)
     if times is None:
-        yield from ((image, Labels.of(image).time if is_labelled(image) else None) for image in images)
+        yield from ((image, frame_time(image)) for image in images)
         return
     if not isinstance(times, Sized) or getattr(times, "ndim", 1) != 1:
         raise InputError("times is not a flat list; give one time to each frame")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from phasecast.errors import InputError
-from phasecast.io.grids.labels import Grid
+from phasecast.io.grids.grid import Grid
 from phasecast.io.timing import Timing, typical_rate
 
 if TYPE_CHECKING:

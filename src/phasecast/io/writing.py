@@ -14,11 +14,10 @@ from phasecast.io.atomic import atomic_path
 from phasecast.io.clip import Clip
 from phasecast.io.destinations import check_file, check_folder, check_not_input, inputs_of, names_folder
 from phasecast.io.folders import atomic_frames, frame_name
-from phasecast.io.grids.dimensions import is_dataset, is_labelled
-from phasecast.io.grids.labels import frame_values, split_frames
 from phasecast.io.grids.reader import check_name, require_libraries
 from phasecast.io.grids.writer import Timeline, check_leads, timeline_of, write_labelled, write_netcdf
 from phasecast.io.hdr import tone_map
+from phasecast.io.labelled import frame_values, is_dataset, is_labelled, split_frames
 from phasecast.io.names import as_path
 from phasecast.io.npy import write_npy, write_npz
 from phasecast.io.pixels import as_picture

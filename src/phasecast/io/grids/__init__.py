@@ -1,1 +1,1 @@
-"""Gridded data: xarray's labels, and NetCDF. xarray is imported only once such data turns up."""
+"""Gridded data in files: NetCDF. Its libraries are imported only once such a file turns up."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from phasecast.io.grids.dates import counts_time, dated
-from phasecast.io.grids.dimensions import holds_durations
-from phasecast.io.grids.labels import seconds_a_unit, times_of
+from phasecast.io.labelled.dimensions import holds_durations
+from phasecast.io.labelled.frames import seconds_a_unit, times_of
 
 if TYPE_CHECKING:
     import netCDF4

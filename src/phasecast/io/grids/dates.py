@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from phasecast.io.grids.dimensions import role_of
 from phasecast.io.grids.packing import default_fill
+from phasecast.io.labelled.dimensions import role_of
 from phasecast.io.timing import seconds_in
 
 if TYPE_CHECKING:

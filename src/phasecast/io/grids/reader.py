@@ -23,7 +23,9 @@ from phasecast.io.clip import Source
 from phasecast.io.grids.bounds import Bounds, seconds_from
 from phasecast.io.grids.classic import stated_size
 from phasecast.io.grids.dates import counts_time, with_dates
-from phasecast.io.grids.dimensions import (
+from phasecast.io.grids.grid import Grid
+from phasecast.io.grids.packing import Packing
+from phasecast.io.labelled.dimensions import (
     axes_of,
     clock_of,
     is_time,
@@ -31,8 +33,8 @@ from phasecast.io.grids.dimensions import (
     time_dimension,
     with_valid_times,
 )
-from phasecast.io.grids.labels import Grid, Labels, split_frames, times_of
-from phasecast.io.grids.packing import Packing
+from phasecast.io.labelled.frames import split_frames, times_of
+from phasecast.io.labelled.labels import Labels
 from phasecast.io.limits import MAX_PIXELS, check_axes, too_large
 from phasecast.io.listing import shared_trait
 from phasecast.io.timing import stated_timing

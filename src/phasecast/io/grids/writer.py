@@ -15,9 +15,11 @@ import numpy as np
 from phasecast.errors import InputError
 from phasecast.io.axes import usual_axes
 from phasecast.io.clip import Clip
-from phasecast.io.grids.dimensions import PERIOD, clock_of, is_labelled, time_dimension
-from phasecast.io.grids.labels import Grid, Labels, times_of
+from phasecast.io.grids.grid import Grid
 from phasecast.io.grids.reader import FORECAST_SOURCE, MOTION_SOURCE
+from phasecast.io.labelled.dimensions import PERIOD, clock_of, is_labelled, time_dimension
+from phasecast.io.labelled.frames import times_of
+from phasecast.io.labelled.labels import Labels
 
 if TYPE_CHECKING:
     import netCDF4

@@ -1,29 +1,31 @@
-"""`DataArray` frames: their labels come off on the way in, and go back on whatever comes out."""
+"""Results that get the labels of the `DataArray` frames that they were made from."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from phasecast.api.timing import Time
 from phasecast.errors import InputError
-from phasecast.io.grids.dimensions import PERIOD, REFERENCE_TIME, holds_durations, is_labelled, time_dimension
-from phasecast.io.grids.labels import Labels, scalar_times, single_frame
-
-if TYPE_CHECKING:
-    from phasecast.api.layouts import Array
+from phasecast.io.labelled.dimensions import (
+    PERIOD,
+    REFERENCE_TIME,
+    holds_durations,
+    is_labelled,
+    time_dimension,
+)
+from phasecast.io.labelled.labels import Labels
 
 
 class Labelling(NamedTuple):
     """The newest frame's `labels` and `time`. Without labels, every result passes through untouched."""
 
     labels: Labels | None
-    time: Time | None
+    time: Any
 
     @classmethod
-    def of(cls, frame: Array, time: Time | None, earlier: Labelling | None) -> Labelling:
+    def of(cls, frame: Any, time: Any, earlier: Labelling | None) -> Labelling:
         if not is_labelled(frame):
             return cls(None, time)
         labels = Labels.of(frame)
@@ -34,23 +36,23 @@ class Labelling(NamedTuple):
             )
         return cls(labels, labels.time if time is None else time)
 
-    def on_forecast(self, frames: Array, step: float | None, leads: Sequence[float]) -> Array:
+    def on_forecast(self, frames: Any, step: float | None, leads: Sequence[float]) -> Any:
         if self.labels is None:
             return frames
         return self.labels.on_frames(frames, self.labels.foreseen(self.time, step, leads))
 
-    def on_each(self, frames: Iterator[Array], step: float | None, leads: Sequence[float]) -> Iterator[Array]:
+    def on_each(self, frames: Iterator[Any], step: float | None, leads: Sequence[float]) -> Iterator[Any]:
         if self.labels is None:
             return frames
         pairs = zip(frames, leads, strict=True)
         return (self.on_forecast(frame[np.newaxis], step, [lead])[0] for frame, lead in pairs)
 
-    def on_masks(self, masks: Array, step: float | None, leads: Sequence[float]) -> Array:
+    def on_masks(self, masks: Any, step: float | None, leads: Sequence[float]) -> Any:
         if self.labels is None:
             return masks
         return self.labels.on_fields("valid", masks, self.labels.foreseen(self.time, step, leads))
 
-    def on_field(self, name: str, field: Array) -> Array:
+    def on_field(self, name: str, field: Any) -> Any:
         """Label something that was measured on the newest frame."""
         if (labels := self.labels) is None:
             return field
@@ -58,7 +60,7 @@ class Labelling(NamedTuple):
         return labels.on_fields(name, field[np.newaxis], times)[0]
 
 
-def in_order_of(sequence: Any, result: Array) -> Array:
+def in_order_of(sequence: Any, result: Any) -> Any:
     """Give a result, whose first dimension is time, the dimensions of the `DataArray` that it continues."""
     if not is_labelled(sequence):
         return result
@@ -71,11 +73,3 @@ def in_order_of(sequence: Any, result: Array) -> Array:
         if REFERENCE_TIME in result.coords:
             result = result.assign_coords({start: result[REFERENCE_TIME].variable}).expand_dims(start)
     return result.transpose(*sequence.dims, missing_dims="ignore")
-
-
-def without_time(frame: Array) -> Array:
-    """Return a `DataArray` frame with no time of its own, and any other as it is."""
-    if not is_labelled(frame):
-        return frame
-    frame = single_frame(frame)
-    return frame.drop_vars(scalar_times(frame))

@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
-from numbers import Real
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from phasecast.errors import InputError
 from phasecast.io.axes import Axes
-from phasecast.io.grids.dimensions import (
+from phasecast.io.labelled.dimensions import (
     PERIOD,
     REFERENCE_TIME,
     axes_of,
     clock_of,
-    is_time,
-    time_dimension,
-    with_valid_times,
 )
-from phasecast.io.timing import seconds_in
+from phasecast.io.labelled.frames import plain_time, scalar_times, seconds_a_unit, single_frame, times_of
 
 if TYPE_CHECKING:
-    from xarray import DataArray, Dataset, Variable
-
-    from phasecast.io.grids.bounds import Bounds
+    from xarray import DataArray
 
 # These describe the stored numbers, and would misdescribe or mask a forecast.
 STALE_ATTRIBUTES = ("actual_range", "valid_range", "valid_min", "valid_max", "ancillary_variables", "bounds")
@@ -87,7 +79,7 @@ class Labels:
         name = self.time_name
         if issued is None or step is None:
             return {PERIOD: (name, np.array(leads, float), {"long_name": "lead in steps"})}
-        issued, periods = _plain_time(issued), np.array(leads) * step
+        issued, periods = plain_time(issued), np.array(leads) * step
         period_attrs, issue_attrs = {"standard_name": PERIOD}, {"standard_name": REFERENCE_TIME}
         if isinstance(issued, float):
             times, periods, issued = issued + periods, periods / self._unit, issued / self._unit
@@ -136,76 +128,6 @@ class Labels:
         return seconds_a_unit(self._units)
 
 
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """A NetCDF clip's `labels`, `times` and their `bounds`, and its file's attributes and projection."""
-
-    labels: Labels
-    times: np.ndarray | None
-    context: Dataset
-    bounds: Bounds | None = None
-
-    def __getitem__(self, frames: slice) -> Self:
-        if self.times is None:
-            return self
-        return replace(self, times=self.times[frames], bounds=self.bounds and self.bounds.at(frames))
-
-
-def single_frame(frame: DataArray) -> DataArray:
-    """Return a frame without the dimension of time that a slice of one step still has."""
-    frame = with_valid_times(frame, ())
-    timed = [dim for dim in frame.dims if is_time(frame[dim])]
-    if clock_of(frame, ()) is None and timed and all(frame.sizes[dim] > 1 for dim in timed):
-        raise InputError(f"a frame has the dimensions {frame.dims}; give one step of {timed[0]!r} at a time")
-    return (
-        frame.squeeze([dim for dim in timed if frame.sizes[dim] == 1])
-        if clock_of(frame, ()) is None
-        else frame
-    )
-
-
-def frame_values(frame: DataArray) -> np.ndarray:
-    frame = single_frame(frame)
-    return axes_of(frame).to_frame(frame.values)
-
-
-def split_frames(sequence: DataArray) -> Iterator[DataArray]:
-    """Yield each step, with its valid time but no other coordinate that changes."""
-    time = time_dimension(sequence)
-    if time is None:
-        raise InputError(
-            f"frames has the dimensions {sequence.dims}, but none of time; join frames along 'time'"
-        )
-    sequence = with_valid_times(sequence, (time,))
-    clock = clock_of(sequence, (time,))
-    changing = [name for name, coordinate in sequence.coords.items() if time in coordinate.dims]
-    dropped = [name for name in (*changing, *scalar_times(sequence)) if clock is None or name != clock.name]
-    sequence = sequence.drop_vars(dropped)
-    return (sequence.isel({time: step}) for step in range(sequence.sizes[time]))
-
-
-def times_of(clock: DataArray | Variable) -> np.ndarray:
-    """Return a coordinate's numbers as seconds, its dates in a zone as UTC, and any others as they are."""
-    values = np.asarray(clock.values)
-    if values.dtype.kind in "iuf":
-        return np.asarray(values.astype(float) * seconds_a_unit(clock.attrs.get("units")))
-    if values.dtype.kind == "O" and all(isinstance(time, datetime) for time in values.flat):
-        return np.array([_plain_time(time) for time in values.flat], "M8[ns]").reshape(values.shape)
-    return values
-
-
-def seconds_a_unit(units: object) -> float:
-    return seconds_in(str(units).partition(" since")[0]) or 1.0
-
-
-def scalar_times(array: DataArray) -> list[Hashable]:
-    return [
-        name
-        for name, coordinate in array.coords.items()
-        if not coordinate.dims and (is_time(coordinate) or name in (REFERENCE_TIME, PERIOD))
-    ]
-
-
 def _lasting(attrs: dict[Hashable, Any]) -> dict[Hashable, Any]:
     return {key: value for key, value in attrs.items() if key not in STALE_ATTRIBUTES}
 
@@ -216,12 +138,3 @@ def _whole_months(issued: Any, seconds: np.ndarray) -> np.ndarray | None:
         return None
     months = seconds / np.timedelta64(1, "M").astype("m8[s]").astype(float)
     return np.rint(months).astype("m8[M]") if np.allclose(months, np.rint(months)) else None
-
-
-def _plain_time(time: Any) -> Any:
-    """Return a time as a float, one of NumPy's times in UTC, or a date of another calendar."""
-    if isinstance(time, datetime):
-        return np.datetime64(time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time, "ns")
-    if isinstance(time, timedelta | np.timedelta64):
-        return np.timedelta64(time).astype("m8[ns]")
-    return float(time) if isinstance(time, Real) else time

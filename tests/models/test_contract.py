@@ -1,20 +1,53 @@
-"""What every named model promises."""
+"""What every named model promises, on a panned texture and on the kind of clip that it was made for."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from arenas import CROSS, RING, pasted
+from planted import bodies, discs, family
 from textures import as_bytes, panning
 
 import phasecast
 from phasecast.models import NAMES, load_model
 
-pytestmark = pytest.mark.parametrize("name", NAMES)
+
+def pan(variant):
+    return panning(range(4), [(2, -1), (0.5, 2), (-1, 3)][variant], size=(40, 56), seed=variant)[..., None]
 
 
-def clip(seed=0, velocity=(2, -1), size=(40, 56)):
-    return torch.from_numpy(panning(range(4), velocity, size=size, seed=seed))[:, None]
+def sprites(variant):
+    """Two sprites far apart, in a frame of Moving MNIST's size and at its speed."""
+    times = np.arange(4)[:, None]
+    paths = (10 + 4 * variant, 18) + times * (3, 2), (42, 44 - 3 * variant) + times * (-2, -3)
+    return pasted([RING, CROSS], paths, (64, 64))[..., None]
+
+
+def orbits(variant):
+    return bodies(family(np.arange(4) + 3 * variant))
+
+
+def sliding_discs(variant):
+    times = np.arange(4)
+    return discs([16 + 18j + (3 + variant * 1j) * times, 60 + 45j - (2 + variant + 1j) * times])
+
+
+# On a panned texture these hand over to a fallback, find no object, or use one layer.
+OWN_CLIPS = {
+    "thesis": sprites,
+    "relational": orbits,
+    "objects": sliding_discs,
+    "objects-moving-mnist": sprites,
+}
+CASES = [*((name, pan) for name in NAMES), *OWN_CLIPS.items()]
+
+each_model = pytest.mark.parametrize("name", NAMES)
+each_case = pytest.mark.parametrize(("name", "draw"), CASES)
+
+
+def clip(draw, variant=0):
+    return torch.from_numpy(draw(variant)).float().movedim(-1, 1)
 
 
 def last_state(model, frames):
@@ -24,6 +57,19 @@ def last_state(model, frames):
     return state
 
 
+@pytest.mark.parametrize(("name", "draw"), OWN_CLIPS.items())
+@pytest.mark.parametrize("variant", range(3))
+def test_its_own_clip_takes_a_model_down_its_own_path(name, draw, variant):
+    without = {"relational": "persistence", "objects": "default", "objects-moving-mnist": "objects"}.get(name)
+    if name == "thesis":
+        without = load_model(name)
+        without.settings = replace(without.settings, layers=1)
+    frames = clip(draw, variant)
+    own, other = (phasecast.predict(frames, 3, model=model) for model in (name, without))
+    assert (own - other).abs().max() > 1e-3
+
+
+@each_model
 @pytest.mark.parametrize(
     "shape", [(1, 1, 1), (1, 7, 2), (1, 33, 65), (2, 17, 5), (3, 45, 31), (4, 16, 16), (5, 20, 23)]
 )
@@ -40,6 +86,7 @@ def test_any_size_and_channels(name, shape, dtype):
     assert ((motion.confidence >= 0) & (motion.confidence <= 1)).all()
 
 
+@each_model
 @pytest.mark.parametrize("convert", [as_bytes, np.asarray])
 @pytest.mark.parametrize("count", [2, 3, 6])
 def test_a_still_clip_returns_itself(name, convert, count):
@@ -47,6 +94,7 @@ def test_a_still_clip_returns_itself(name, convert, count):
     np.testing.assert_array_equal(phasecast.predict(frames, [0.5, 1, 50], model=name), frames[[0, 0, 0]])
 
 
+@each_model
 @pytest.mark.parametrize("level", [0.0, 7.0])
 def test_blank_frames_stay_blank_with_no_confidence(name, level):
     frames = np.full((3, 33, 33), level, np.float32)
@@ -56,14 +104,16 @@ def test_blank_frames_stay_blank_with_no_confidence(name, level):
     assert not motion.confidence.any()
 
 
-def test_far_leads_are_finite_and_in_range(name):
-    frames = panning(range(5), (3, 2))
+@each_case
+def test_far_leads_are_finite_and_in_range(name, draw):
+    frames = clip(draw)
     future = phasecast.predict(frames, [100, 10_000], model=name)
     assert frames.min() <= future.min() <= future.max() <= frames.max()
 
 
-def test_a_state_is_a_value(name):
-    model, frames = load_model(name), clip()[:, None]
+@each_case
+def test_a_state_is_a_value(name, draw):
+    model, frames = load_model(name), clip(draw)[:, None]
     before, state = frames.clone(), last_state(model, frames[:3])
     first = torch.cat([*model.predict(state, [1, 2])])
     model.observe(state, frames[3])
@@ -71,43 +121,52 @@ def test_a_state_is_a_value(name):
     assert torch.equal(frames, before)
 
 
-def test_a_lead_does_not_depend_on_the_others(name):
-    frames = clip()
+@each_case
+def test_a_lead_does_not_depend_on_the_others(name, draw):
+    frames = clip(draw)
     all_three = phasecast.predict(frames, [1, 2, 3], model=name)
     torch.testing.assert_close(phasecast.predict(frames, [3, 1], model=name), all_three[[2, 0]])
 
 
-def test_clips_in_a_batch_stay_apart(name):
-    cut = torch.cat([clip(1)[:2], clip(2, (-1, 3))[2:]])
-    clips = torch.stack([clip(), 100 * clip(3, (0.5, 2)), cut, clip()[[0, 1, 2, 2]], clip()[[0] * 4]])
+@each_case
+def test_clips_in_a_batch_stay_apart(name, draw):
+    cut = torch.cat([clip(draw, 1)[:2], clip(draw, 2)[2:]])
+    clips = torch.stack([clip(draw), 100 * clip(draw, 1), cut, clip(draw)[[0, 1, 2, 2]], clip(draw)[[0] * 4]])
     together = phasecast.predict(clips, 2, model=name)
     for one, future in zip(clips, together, strict=True):
         assert (phasecast.predict(one, 2, model=name) - future).abs().mean() < 1e-4 * one.mean()
 
 
+@each_case
 @pytest.mark.parametrize(("gain", "offset"), [(1e-25, 0), (1e-9, 0), (1e25, 0), (40, -273)])
-def test_units_do_not_matter(name, gain, offset):
-    frames = clip()
+def test_units_do_not_matter(name, draw, gain, offset):
+    frames = clip(draw)
     scaled = phasecast.predict(gain * frames + offset, 3, model=name)
     assert ((scaled - offset) / gain - phasecast.predict(frames, 3, model=name)).abs().mean() < 1e-4
 
 
+@each_case
 @pytest.mark.parametrize("scale", [1.0, 0.0])
-def test_gradients_reach_the_frames_and_change_nothing(name, scale):
-    frames = (scale * clip()).requires_grad_()
+def test_gradients_reach_the_frames_and_change_nothing(name, draw, scale):
+    frames = (scale * clip(draw)).requires_grad_()
     future = phasecast.predict(frames, 2, model=name)
     assert (future - phasecast.predict(frames.detach(), 2, model=name)).abs().mean() < 1e-4
+    if (name, draw, scale) == ("objects-moving-mnist", sprites, 1):
+        assert not future.requires_grad  # sprites are cut out and drawn on the host
+        return
     future.sum().backward()
     assert frames.grad.isfinite().all()
     assert frames.grad[-1].any()
 
 
-def test_autocast_changes_nothing(name):
+@each_case
+def test_autocast_changes_nothing(name, draw):
     with torch.autocast("cpu"):
-        future = phasecast.predict(clip(), 2, model=name)
-    assert torch.equal(future, phasecast.predict(clip(), 2, model=name))
+        future = phasecast.predict(clip(draw), 2, model=name)
+    assert torch.equal(future, phasecast.predict(clip(draw), 2, model=name))
 
 
+@each_model
 def test_no_step_reads_a_value_back_from_the_device(name):
     if name.startswith(("relational", "objects")):
         pytest.skip("objects are counted and tracked on the host")
@@ -118,8 +177,9 @@ def test_no_step_reads_a_value_back_from_the_device(name):
     assert [future.shape for future in model.predict(state, [1, 2])] == [(2, 3, 40, 56)] * 2
 
 
+@each_case
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_cuda_matches_the_cpu(name):
-    future = phasecast.predict(clip().cuda(), 3, model=name)
+def test_cuda_matches_the_cpu(name, draw):
+    future = phasecast.predict(clip(draw).cuda(), 3, model=name)
     assert future.is_cuda
-    assert (future.cpu() - phasecast.predict(clip(), 3, model=name)).abs().mean() < 2e-3
+    assert (future.cpu() - phasecast.predict(clip(draw), 3, model=name)).abs().mean() < 2e-3

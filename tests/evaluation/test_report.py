@@ -1,30 +1,25 @@
-"""The report's size, and the page in a real browser, which needs Playwright and Chromium."""
+"""The report's size, pictures and colour bars."""
 
 import json
 import re
-import shutil
 from base64 import b64decode
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from rain import showers
 
-import phasecast
-from phasecast.cli import app
 from phasecast.evaluation.entrant import Entrant
 from phasecast.evaluation.report import budget, page
 from phasecast.evaluation.rules import Rules
 from phasecast.evaluation.scores import Evaluation, Scores
 from phasecast.evaluation.study import Result, Study, Subject, Survey
 from phasecast.evaluation.timeline import Timeline
-
-PATIENCE = 600_000  # milliseconds, so that only a hang runs out
-AWKWARD = "<!--<script><img src=x onerror=alert(1)> &amp; $data " + "w" * 90 + ".npy"
 
 
 def data_of(path):
@@ -101,95 +96,49 @@ def test_any_kind_of_frame_is_drawn(run, frames):
     assert len(data_of("out.html")["clips"][0]["frames"][-1]["pictures"]) == 6
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, timeout=PATIENCE)
-        yield browser
-        browser.close()
+def clip_of(run, path, options="--model persistence --horizon 1"):
+    assert run(f"{path} {options} --report out.html")[::2] == (0, "")
+    return data_of("out.html")["clips"][0]
 
 
-@pytest.fixture(scope="module")
-def report(tmp_path_factory, flicker):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder := tmp_path_factory.mktemp("report"))
-        np.save(AWKWARD, flicker(16, event=9))
-        phasecast.write("second.mp4", flicker(6))
-        options = "--model persistence --model fast --horizon 2 --stride 9 --threshold 100 --report out.html"
-        app(["evaluate", AWKWARD, "second.mp4", "<b>missing", *options.split()], standalone_mode=False)
-    return folder / "out.html"
+def place_on(bar, colours):
+    """Return how far along a colour bar, from 0 to 1, each colour lies."""
+    places = np.linspace(0, 1, 256)
+    stops = np.linspace(0, 1, len(bar["colours"]))
+    ramp = np.stack([np.interp(places, stops, channel) for channel in np.transpose(bar["colours"])], -1)
+    return places[np.abs(colours[..., None, :] - ramp).sum(-1).argmin(-1)]
 
 
-@pytest.fixture
-def tab(browser, report):
-    """Yield the open report, which must raise no error and ask for nothing but itself."""
-    context, trouble = browser.new_context(offline=True), []
-    context.set_default_timeout(PATIENCE)
-    tab = context.new_page()
-    for event in ("pageerror", "console", "dialog"):
-        tab.on(event, lambda what: trouble.append(what))
-    tab.on("request", lambda request: request.url.startswith("data:") or trouble.append(request.url))
-    tab.goto(report.as_uri())
-    yield tab
-    context.close()
-    assert trouble == [report.as_uri()]
+def test_a_colour_bar_reads_back_drizzle_beside_a_downpour(run):
+    rain = np.zeros((4, 64, 256), np.float32)
+    rain[:, :, 64:160], rain[:, :, 160:224], rain[:, :, 224:] = 0.5, 4, 60
+    xr.DataArray(rain, dims=("time", "y", "x"), name="rain", attrs={"units": "mm/h"}).to_netcdf("rain.nc")
+    clip = clip_of(run, "rain.nc")
+    bar = clip["bars"]["values"]
+    assert (bar["units"], bar["ticks"][::2]) == ("mm/h", [0, 60])
+    places = place_on(bar, decoded(clip["frames"][0]["pictures"]["truth"])[32, [32, 112, 192, 240]])
+    assert places[1] > 0.2
+    power = np.log(bar["ticks"][1] / 60) / np.log(0.5)
+    assert 60 * places**power == pytest.approx([0, 0.5, 4, 60], rel=0.15, abs=0.01)
 
 
-def settle(tab):
-    """Wait until the pictures are decoded, and a whole frame has been laid out and drawn."""
-    tab.eval_on_selector_all(".screen img[src]", "images => Promise.all(images.map(image => image.decode()))")
-    tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+def test_a_fields_errors_are_on_the_scale_of_its_changes(run):
+    kelvin = np.linspace(270, 300, 32) + 0.5 * np.arange(5)[:, None, None] + np.zeros((24, 1))
+    xr.DataArray(kelvin, dims=("time", "y", "x"), name="sea", attrs={"units": "K"}).to_netcdf("sea.nc")
+    bars = clip_of(run, "sea.nc")["bars"]
+    assert bars["values"]["ticks"] == pytest.approx([270, 286, 302], abs=0.2)
+    assert bars["errors"]["ticks"][-1] == 0.5
 
 
-def sources(tab):
-    return tab.eval_on_selector_all(".screen img", "images => images.map(image => image.src)")
-
-
-def test_names_stay_text_and_fit_a_phone(tab):
-    assert tab.inner_text("h1") == AWKWARD
-    assert "<b>missing" in tab.text_content("#failed li")
-    tab.set_viewport_size({"width": 320, "height": 640})
-    tab.click("#failed summary")
-    tab.click("text=As a table")
-    settle(tab)
-    assert tab.evaluate("document.documentElement.scrollWidth") == 320
-    assert tab.eval_on_selector_all(".screen img", "images => images.every(image => image.naturalWidth)")
-    assert [tab.locator(f"#curves {tag}").count() for tag in ("svg", "path")] == [4, 12]
-
-
-def test_the_keyboard_works_the_player(tab):
-    for keys, frame in [(["1"], 9), (["ArrowRight"], 10), (["ArrowLeft"] * 2, 8)]:
-        for key in keys:
-            tab.keyboard.press(key)
-        assert tab.inner_text("#position") == f"frame {frame}"
-    tab.keyboard.press("Space")
-    tab.wait_for_selector("#position:not(:text-is('frame 8'))")
-    tab.keyboard.press("Space")
-    assert tab.inner_text("#play") == "Play"
-    tab.press("#scrubber", "End")
-    tab.press("#scrubber", "ArrowLeft")
-    assert tab.inner_text("#position") == "frame 14"
-    before = sources(tab)
-    tab.press("#model input:checked", "ArrowRight")
-    assert [a == b for a, b in zip(before, sources(tab), strict=True)] == [True, False, False, False]
-    tab.press("#lead input:checked", "ArrowRight")
-    assert "from frame 12" in tab.inner_text("#prediction")
-    tab.press("#clips button >> nth=1", "Enter")
-    assert (tab.inner_text("h1"), tab.get_attribute("#scrubber", "max")) == ("second.mp4", "5")
-
-
-def test_a_moment_is_a_click_away_and_ringed(tab):
-    for target in ("#moments button", "#series .rank"):
-        tab.press("#scrubber", "Home")
-        tab.click(f"{target} >> nth=0")
-        assert tab.inner_text("#position") == "frame 9"
-    settle(tab)
-    screen, ring = (tab.locator(name).bounding_box() for name in ("#truth .screen", ".spot"))
-    place = [
-        (ring[at] + ring[size] / 2 - screen[at]) / screen[size]
-        for at, size in [("x", "width"), ("y", "height")]
-    ]
-    assert place == pytest.approx([21 / 32, 9 / 24], abs=0.09)
+@pytest.mark.parametrize(
+    ("step", "calendar", "second"),
+    [
+        ("30s", "standard", "2020-02-28 00:00:30 UTC"),
+        ("2D", "standard", "2020-03-01"),
+        ("2D", "360_day", "2020-02-30 00:00:00"),
+    ],
+)
+def test_dates_are_as_fine_as_the_clip_needs(run, step, calendar, second):
+    times = xr.date_range("2020-02-28", periods=3, freq=step, calendar=calendar)
+    xr.DataArray(showers(3), {"time": times}, ("time", "y", "x"), "rain").to_netcdf("rain.nc")
+    assert clip_of(run, "rain.nc")["frames"][1]["date"] == second

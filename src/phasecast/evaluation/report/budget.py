@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from phasecast.evaluation.study import Result, Survey
 from phasecast.viz.sizes import Size, shown_size, spread
 
 MOMENTS = 5  # the most surprising ones of each clip
+SURPRISING = 5  # the least score of a moment; lower lists the ordinary peaks of a busy scene too
 _APART = 10  # frames; two moments nearer than this are one event
 
 _BYTES_A_PIXEL = 0.07  # more make cleaner pictures, and fewer of them
@@ -29,14 +32,20 @@ class Excerpt(NamedTuple):
 
 
 def moments_of(result: Result) -> list[int]:
-    """Return the frames that surprised the first model most."""
-    return next(iter(result.timelines.values())).moments(MOMENTS, _APART)
+    """Return the frames that surprised the first model most, if any did."""
+    timeline = next(iter(result.timelines.values()))
+    return [frame for frame in timeline.moments(MOMENTS, _APART) if timeline.score[frame] >= SURPRISING]
+
+
+def top_score(result: Result) -> float:
+    """Return the first model's highest surprise, or 0 if no frame has a score."""
+    return float(np.nan_to_num(next(iter(result.timelines.values())).score).max())
 
 
 def excerpts(results: Sequence[Result], leads: int, budget: int) -> list[Excerpt]:
     """Share `budget` bytes among the clips; among the most surprising ones, if it will not go round."""
     chosen, dearest = list[Result](), 0
-    for result in sorted(results, key=_top_score, reverse=True):
+    for result in sorted(results, key=top_score, reverse=True):
         dearest = max(dearest, _SHORTEST * _frame_bytes(result, leads, _SIDES[-1]))
         if dearest * (len(chosen) + 1) > budget:
             break
@@ -82,8 +91,3 @@ def _size(survey: Survey, side: int) -> Size:
 
 def _allowance(size: Size) -> int:
     return max(_LEAST_BYTES, int(size[0] * size[1] * _BYTES_A_PIXEL))
-
-
-def _top_score(result: Result) -> float:
-    scores = next(iter(result.timelines.values())).score
-    return max((scores[frame] for frame in moments_of(result)), default=0)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from phasecast.evaluation.display import CURVES
-from phasecast.evaluation.report.budget import moments_of
+from phasecast.evaluation.report.budget import moments_of, top_score
 from phasecast.evaluation.scores import Evaluation
 from phasecast.evaluation.study import Result
+from phasecast.io import Clip
 
 
 def clip_figures(result: Result, points: int) -> dict[str, Any]:
@@ -29,6 +30,7 @@ def clip_figures(result: Result, points: int) -> dict[str, Any]:
         "bucket": bucket,
         "errors": [rounded(_peaks(error, bucket)) for error in errors],
         "surprises": [rounded(_peaks(timeline.score, bucket)) for timeline in timelines],
+        "topSurprise": float(f"{top_score(result):.3g}"),
         "moments": [
             {
                 "frame": frame,
@@ -50,6 +52,19 @@ def frame_figures(result: Result, frame: int) -> dict[str, Any]:
 
 def time_of(result: Result, frame: int) -> float | None:
     return None if result.times is None else round(float(result.times[frame]), 3)
+
+
+def dates_of(clip: Clip, frames: range) -> dict[int, str]:
+    """Return the frames' dates, if they have any, to the day, minute or second that the clip needs."""
+    times = clip.grid.times if clip.grid else None
+    if times is None or times.dtype.kind not in "MO":
+        return {}
+    if times.dtype.kind == "O":  # another calendar's
+        return {frame: str(times[frame]) for frame in frames}
+    unit = next((unit for unit in "Dms" if (times == times.astype(f"M8[{unit}]")).all()), "ms")
+    texts = times[frames.start : frames.stop].astype(f"M8[{unit}]").astype(str)
+    zone = "" if unit == "D" else " UTC"
+    return {frame: text.replace("T", " ") + zone for frame, text in zip(frames, texts, strict=True)}
 
 
 def rounded(values: np.ndarray) -> list[float | None]:

@@ -14,12 +14,11 @@ import numpy as np
 
 from phasecast.errors import InputError
 from phasecast.evaluation.display import CURVES
-from phasecast.evaluation.report.budget import Excerpt, excerpts
+from phasecast.evaluation.report.budget import SURPRISING, Excerpt, excerpts
 from phasecast.evaluation.report.figures import clip_figures, frame_figures
 from phasecast.evaluation.report.pictures import Reel, fitted, shown_leads
 from phasecast.evaluation.study import Result, Study
 from phasecast.io.atomic import atomic_path
-from phasecast.viz.comparison import FULL_DIFFERENCE
 from phasecast.viz.wheel import colour_motion
 
 MAX_BYTES = 14_000_000
@@ -28,7 +27,7 @@ MAX_MODELS = 8  # colours that can be told apart
 MAX_ENTRIES, _CLIP_ENTRIES = 30_000, 20
 _POINTS = 60_000  # over all the series in time
 _FEWEST_POINTS, _MOST_POINTS = 16, 1200  # in one
-_SCRIPTS = ("chart.js", "player.js", "page.js")
+_SCRIPTS = ("text.js", "chart.js", "panels.js", "player.js", "scores.js", "timeline.js", "page.js")
 
 
 def check_size(clips: int, models: int, horizon: int) -> None:
@@ -56,7 +55,7 @@ class Page:
             "threshold": rules.threshold,
             "window": rules.window,
             "titles": CURVES,
-            "fullDifference": FULL_DIFFERENCE,
+            "surprising": SURPRISING,
             "wheel": _wheel(),
             "failures": list(failures.items()),
             "clips": [clip_figures(result, points) | {"frames": []} for result in results],
@@ -80,11 +79,15 @@ class Page:
 def _player(result: Result, reels: Mapping[Excerpt, Reel]) -> dict[str, Any]:
     frames = [
         frame_figures(result, frame)
-        | {"speed": reel.speed, "pictures": {k: _text(x) for k, x in pictures.items()}}
+        | {"date": reel.dates.get(frame), "speed": reel.speed}
+        | {"pictures": {k: _text(x) for k, x in pictures.items()}}
         for reel in reels.values()
         for frame, pictures in reel.pictures.items()
     ]
-    return {"frames": frames, "shown": next(iter(reels)).size} if reels else {}
+    if not frames:
+        return {}
+    excerpt, reel = next(iter(reels.items()))
+    return {"frames": frames, "shown": excerpt.size, "bars": reel.bars}
 
 
 def _wheel() -> str:

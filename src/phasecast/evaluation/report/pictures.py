@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from io import BytesIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -12,27 +12,29 @@ from phasecast.api import Forecaster
 from phasecast.api.timing import in_steps
 from phasecast.evaluation.entrant import Entrant
 from phasecast.evaluation.report.budget import MOTION_SHARE, Excerpt
+from phasecast.evaluation.report.colours import Palette
+from phasecast.evaluation.report.figures import dates_of
 from phasecast.evaluation.study import Study
 from phasecast.io import Clip, tone_map
-from phasecast.viz.comparison import moment
 from phasecast.viz.fields import Field, speed_scale, surest_plane
-from phasecast.viz.sizes import Size, resized, shown_size, spread
-from phasecast.viz.tones import Tones
+from phasecast.viz.sizes import Size, resized, shown_size
 from phasecast.viz.wheel import colour_motion
 
 _QUALITIES = (80, 60, 35)  # of WebP, tried in turn before a picture is made smaller
-_TONE_FRAMES = 5  # spread over a clip, which set its black and white
 _FIELD_SIDE = 240  # pixels; an excerpt's motion fields are all held at this size
 
 
 class Reel(NamedTuple):
     """An excerpt as WebP files, by frame and name: "truth", "motion 0", "prediction 0 10", "error 0 10".
 
-    The numbers are a model's place and a lead. Motion saturates at `speed` pixels a step.
+    The numbers are a model's place and a lead. Motion saturates at `speed` pixels a step. The colour
+    `bars` are the same for all of a clip's excerpts. Frames have `dates` if their file gives them.
     """
 
     pictures: dict[int, dict[str, bytes]]
     speed: float
+    bars: dict[str, Any]
+    dates: dict[int, str]
 
 
 def shown_leads(horizon: int) -> list[int]:
@@ -42,7 +44,7 @@ def shown_leads(horizon: int) -> list[int]:
 def drawn(study: Study, excerpt: Excerpt, progressed: Callable[[float], object]) -> Reel:
     """Run each model up to and through an excerpt. Only a horizon's worth of frames is held."""
     clip, leads = study.read(excerpt.survey.subject), shown_leads(study.rules.horizon)
-    canvas, frames = _Canvas(clip, excerpt), excerpt.frames
+    canvas, frames = _Canvas(clip, excerpt, study.rules.horizon), excerpt.frames
     watchers = [_Watcher(study, entrant, clip, excerpt) for entrant in study.entrants]
     start = min(watcher.start for watcher in watchers)
     for index, frame in enumerate(clip[start : frames.stop], start):
@@ -86,23 +88,19 @@ class _Watcher:
 
 
 class _Canvas:
-    def __init__(self, clip: Clip, excerpt: Excerpt) -> None:
+    def __init__(self, clip: Clip, excerpt: Excerpt, horizon: int) -> None:
         self._colour, self._size, self._allowance = clip.colour, excerpt.size, excerpt.allowance
-        self._tones = Tones.of(
-            tone_map(clip[index], clip.colour) for index in spread(len(clip), _TONE_FRAMES)
-        )
+        self._palette, self._dates = Palette.of(clip, horizon), dates_of(clip, excerpt.frames)
         self._pictures: dict[int, dict[str, bytes]] = {}
 
     def draw(self, index: int, frame: np.ndarray, watchers: Sequence[_Watcher]) -> None:
-        truth = tone_map(frame, self._colour)
-        pictures = {"truth": resized(self._tones.picture(truth), self._size)}
+        truth, palette = tone_map(frame, self._colour), self._palette
+        pictures = {"truth": self._shrunk(palette.picture(truth))}
         for place, watcher in enumerate(watchers):
             for lead, forecast in watcher.waiting.pop(index, {}).items():
-                drawing = moment(lead, [truth, tone_map(forecast, self._colour)], self._tones, self._size)
-                assert drawing.prediction is not None
-                assert drawing.difference is not None
-                pictures[f"prediction {place} {lead}"] = drawing.prediction
-                pictures[f"error {place} {lead}"] = drawing.difference
+                shown = tone_map(forecast, self._colour)
+                pictures[f"prediction {place} {lead}"] = self._shrunk(palette.picture(shown))
+                pictures[f"error {place} {lead}"] = self._shrunk(palette.error(truth, shown))
         self._pictures[index] = fitted(pictures, self._allowance * len(pictures))
 
     def reel(self, watchers: Sequence[_Watcher]) -> Reel:
@@ -113,7 +111,11 @@ class _Canvas:
                 picture = colour_motion(shift, full_speed=speed, confidence=confidence)
                 allowance = int(self._allowance * MOTION_SHARE)
                 self._pictures[index] |= fitted({f"motion {place}": picture}, allowance)
-        return Reel(self._pictures, speed)
+        return Reel(self._pictures, speed, self._palette.bars(), self._dates)
+
+    def _shrunk(self, picture: np.ndarray) -> np.ndarray:
+        """Pictures shrink after they are painted, so that fine errors show."""
+        return resized(picture, self._size)
 
 
 def fitted(pictures: dict[str, np.ndarray], allowance: int) -> dict[str, bytes]:

@@ -2,18 +2,6 @@
 
 const MARGIN = { left: 46, right: 12, top: 14, bottom: 34 };
 
-/** Make an element. Strings among the children become text, never markup. */
-function make(tag, attributes = {}, ...children) {
-  const inSvg = tag.startsWith("svg:");
-  const element = document.createElementNS(
-    `http://www.w3.org/${inSvg ? "2000/svg" : "1999/xhtml"}`,
-    tag.replace("svg:", ""),
-  );
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
-
 /** Return round numbers from `low` to `high`, about `count` of them, and at least `least` apart. */
 function ticks(low, high, count, least = 0) {
   const rough = Math.max((high - low) / count, least);
@@ -34,15 +22,16 @@ function extent(values, fromZero) {
 }
 
 class Chart {
-  /** `lines` hold a value or null for each of `xs`. `span` is the range of x. */
-  constructor(holder, { title, xs, span, xLabel, lines, height, fromZero = false }) {
+  /** `lines` hold a value or null for each of `xs`. `span` is the range of x. A `level` is ruled across. */
+  constructor(holder, { title, xs, span, xLabel, lines, height, fromZero = false, level = null }) {
     this.svg = make("svg:svg", { height, role: "img", "aria-label": `${title}, by ${xLabel}` });
     holder.append(make("h3", {}, title), this.svg);
     this.width = this.svg.getBoundingClientRect().width;
     this.span = span[0] < span[1] ? span : [span[0] - 1, span[0] + 1];
-    this.range = extent(lines.flatMap((line) => line.values), fromZero);
+    this.range = extent([level, ...lines.flatMap((line) => line.values)], fromZero);
     this.floor = height - MARGIN.bottom;
     this.axes(xLabel);
+    if (level !== null) this.rule(level);
     for (const line of lines.toReversed()) this.line(xs, line);
   }
 
@@ -72,6 +61,11 @@ class Chart {
       this.add("text", { x: this.x(value), y: this.floor + 15, "text-anchor": "middle" }, value);
     }
     this.add("text", { x: (x1 + x2) / 2, y: this.floor + 30, "text-anchor": "middle" }, xLabel);
+  }
+
+  rule(level) {
+    const [x1, x2] = this.span.map((value) => this.x(value));
+    this.add("line", { class: "level", x1, x2, y1: this.y(level), y2: this.y(level) });
   }
 
   line(xs, { name, values, colour, baseline }) {

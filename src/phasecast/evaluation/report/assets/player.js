@@ -1,42 +1,46 @@
-// The four pictures, and the controls that move through a clip's pictured frames.
+// The controls that choose a model and a lead, and that move through a clip's pictured frames.
 
-const $ = (selector) => document.querySelector(selector);
 const FASTEST = 15; // frames a second; any faster and a short excerpt is over before it is seen
 const SLOWEST = 4;
-
-/** Write seconds as 1.20 s, 3:05.2 or 12:00:00. */
-function clock(seconds) {
-  if (seconds < 60) return `${seconds.toFixed(2)} s`;
-  const tenths = Math.round(seconds * 10);
-  const [hours, minutes] = [Math.floor(tenths / 36000), Math.floor(tenths / 600) % 60];
-  const rest = ((tenths % 600) / 10).toFixed(1).padStart(4, "0");
-  return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest.slice(0, 2)}` : `${minutes}:${rest}`;
-}
-
-const place = ({ frame, time }) => `frame ${frame}` + (time === null ? "" : ` · ${clock(time)}`);
-const source = (picture) => `data:image/webp;base64,${picture}`;
+const HOLD = 900; // milliseconds that play rests after a jump, so that its cue can be read
 
 class Player {
   constructor(report, onFrame) {
-    Object.assign(this, { report, onFrame, model: 0, lead: report.leads[0], timer: null });
-    this.choice("model", report.models, (index) => (this.model = index));
-    this.choice("lead", report.leads, (index) => (this.lead = report.leads[index]));
-    $(".wheel").src = source(report.wheel);
+    Object.assign(this, { report, onFrame, panels: new Panels(report.wheel), frames: [], timer: null });
+    this.choice("model", report.models);
+    this.choice("lead", report.leads);
     $("#play").addEventListener("click", () => this.toggle());
+    $("#previous").addEventListener("click", () => this.step(-1));
+    $("#next").addEventListener("click", () => this.step(1));
     $("#scrubber").addEventListener("input", (event) => this.stopAt(event.target.valueAsNumber));
   }
 
-  choice(id, names, choose) {
-    $(`#${id}`).hidden = names.length < 2;
-    names.forEach((name, index) => {
-      const input = make("input", { type: "radio", name: id });
-      input.checked = index === 0;
-      input.addEventListener("change", () => {
-        choose(index);
-        this.show(this.index);
-      });
-      $(`#${id}`).append(make("label", {}, input, name));
-    });
+  choice(id, values) {
+    $(`#${id}`).hidden = values.length < 2;
+    for (const value of values) {
+      const input = make("input", { type: "radio", name: id, value, autocomplete: "off" });
+      input.addEventListener("change", () => this.show(this.index));
+      $(`#${id}`).append(make("label", {}, input, make("span", {}, value)));
+    }
+    this.choose(id, null);
+  }
+
+  /** Check the "model" or "lead" of a value, or else the first. */
+  choose(id, value) {
+    const inputs = $$(`#${id} input`);
+    (inputs.find((input) => input.value === value) ?? inputs[0]).checked = true;
+  }
+
+  get model() {
+    return $("#model input:checked").value;
+  }
+
+  get lead() {
+    return Number($("#lead input:checked").value);
+  }
+
+  get frame() {
+    return this.frames[this.index]?.frame;
   }
 
   load(clip) {
@@ -44,24 +48,35 @@ class Player {
     Object.assign(this, { clip, frames: clip.frames });
     $("#player").hidden = !this.frames.length;
     if (!this.frames.length) return;
-    $("#panels").style.setProperty("--shape", clip.shown.join("/"));
-    $("#scrubber").max = this.frames.length - 1;
+    this.panels.load(clip);
+    $$("#lead span").forEach((label, index) => (label.textContent = duration(clip, this.report.leads[index])));
+    const last = ($("#scrubber").max = this.frames.length - 1);
+    const jumps = [...this.frames.keys()].filter((index) => this.skipped(index));
+    $("#gaps").replaceChildren(...jumps.map((index) => make("i", { style: `left: ${(100 * (index - 0.5)) / last}%` })));
     const farthest = `prediction 0 ${this.report.leads.at(-1)}`;
     this.show(this.frames.findIndex((frame) => farthest in frame.pictures));
   }
 
-  get frame() {
-    return this.frames[this.index]?.frame;
+  /** Return the frame of a number, if it has pictures. */
+  find(number) {
+    return this.frames.find(({ frame }) => frame === number);
   }
 
-  has(number) {
-    return this.frames.some(({ frame }) => frame === number);
+  /** Count the clip's frames between a pictured frame and the one before it. */
+  skipped(index) {
+    return index ? this.frames[index].frame - this.frames[index - 1].frame - 1 : 0;
   }
 
   /** Go to the pictured frame that is nearest to a frame of the clip. */
   seek(number) {
     const distances = this.frames.map(({ frame }) => Math.abs(frame - number));
     this.stopAt(distances.indexOf(Math.min(...distances)));
+  }
+
+  step(by) {
+    const [from, to] = [this.index, this.index + by];
+    this.stopAt(to);
+    if (to in this.frames) this.cue(this.skipped(Math.max(from, to)), by > 0 ? "Skipped" : "Back over");
   }
 
   stopAt(index) {
@@ -71,41 +86,37 @@ class Player {
 
   toggle() {
     if (this.timer !== null || !this.frames.length) return this.pause();
-    const rate = Math.min(Math.max(this.clip.rate ?? 10, SLOWEST), FASTEST);
-    this.timer = setInterval(() => this.show((this.index + 1) % this.frames.length), 1000 / rate);
+    const period = 1000 / Math.min(Math.max(this.clip.rate ?? 10, SLOWEST), FASTEST);
+    const advance = () => {
+      this.show((this.index + 1) % this.frames.length);
+      const skipped = this.skipped(this.index);
+      this.cue(skipped, "Skipped");
+      this.timer = setTimeout(advance, skipped ? HOLD : period);
+    };
+    this.timer = setTimeout(advance, period);
     $("#play").textContent = "Pause";
   }
 
   pause() {
-    clearInterval(this.timer);
+    clearTimeout(this.timer);
     this.timer = null;
     $("#play").textContent = "Play";
+  }
+
+  cue(skipped, verb) {
+    $("#jump").hidden = !skipped;
+    $("#jump").textContent = skipped ? `${verb} ${count(skipped, "frame")}` : "";
   }
 
   show(index) {
     if (!this.frames.length) return;
     this.index = Math.min(Math.max(index, 0), this.frames.length - 1);
-    const { model, lead } = this;
     const shown = this.frames[this.index];
-    const [score, x, y] = shown.surprises[model];
-    this.panel("truth", "truth", score === null ? "" : `surprise ${score.toFixed(1)}`);
-    this.panel("prediction", `prediction ${model} ${lead}`, `from frame ${shown.frame - lead}`);
-    this.panel("error", `error ${model} ${lead}`, `0 to ${this.report.fullDifference * 100}% of the range`);
-    this.panel("motion", `motion ${model}`, `to ${Number(shown.speed.toPrecision(2))} px a step; grey is unsure`);
-    $(".spot").hidden = score === null || !this.clip.moments.some(({ frame }) => frame === shown.frame);
-    $(".spot").style.left = `${(100 * (x + 0.5)) / this.clip.size[0]}%`;
-    $(".spot").style.top = `${(100 * (y + 0.5)) / this.clip.size[1]}%`;
+    this.panels.show(shown, this.report.models.indexOf(this.model), this.lead);
+    this.cue(0);
     $("#scrubber").value = this.index;
     $("#scrubber").setAttribute("aria-valuetext", place(shown));
     $("#position").textContent = place(shown);
     this.onFrame(shown.frame);
-  }
-
-  panel(id, name, note) {
-    const picture = this.frames[this.index].pictures[name];
-    const image = $(`#${id} .screen img`);
-    image.hidden = !picture;
-    if (picture) image.src = source(picture);
-    $(`#${id} .quiet`).textContent = picture ? note : "none this early";
   }
 }

@@ -52,7 +52,7 @@ def forecast(
     timesteps: int | Sequence[float] | None = None,
     *,
     dataset: Dataset | None = None,
-    sharp: bool = False,
+    sharp: float = 0.0,
     measure_time: bool = False,
     **ignored: Any,
 ) -> Any:
@@ -94,7 +94,7 @@ def _motion(images: np.ndarray, model: Model, times: np.ndarray | None = None) -
 
 
 def _nowcast(
-    precip: np.ndarray, velocity: Any, timesteps: Any, sharp: bool, times: np.ndarray | None = None
+    precip: np.ndarray, velocity: Any, timesteps: Any, sharp: float, times: np.ndarray | None = None
 ) -> Any:
     if np.ndim(precip) == 2:
         precip = np.ma.asarray(precip)[None]
@@ -110,7 +110,7 @@ def _nowcast(
     return future
 
 
-def _dataset_nowcast(dataset: Dataset, timesteps: Any, sharp: bool) -> Dataset:
+def _dataset_nowcast(dataset: Dataset, timesteps: Any, sharp: float) -> Dataset:
     precip = _precip_of(dataset)
     times = times_of(precip.time)
     step = reduce(Clock.advance, times[1:], Clock.start(times[0])).step or precip.time.attrs.get("stepsize")
@@ -167,7 +167,7 @@ class _Advection(Predictor[_Past]):
             return _Past(field, Evolution.empty(self._velocity[:, :1]))
         return _Past(field, state.evolution.extended(state.field, field, self._velocity, CELL, elapsed))
 
-    def predict(self, state: _Past, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: _Past, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         synthesis = Nowcast(state.field, self._velocity, CELL, state.evolution)
         return (synthesis.frame(lead, sharp) for lead in leads)
 

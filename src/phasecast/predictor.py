@@ -62,7 +62,7 @@ class Predictor(nn.Module, ABC, Generic[State]):
         return self.observe(state, frame, elapsed)
 
     @abstractmethod
-    def predict(self, state: State, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: State, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         """Yield a frame for each lead, in the observed dtype. It may share memory with the state."""
 
     @abstractmethod
@@ -73,10 +73,10 @@ class Predictor(nn.Module, ABC, Generic[State]):
     def motion(self, state: State) -> MotionField:
         """Return the motion that led to the newest frame."""
 
-    def variance(
+    def uncertainty(
         self, state: State, leads: Sequence[float]
     ) -> Iterator[Float[Tensor, "batch 1 height width"]]:
-        """Yield, for each lead, each pixel's expected squared error, averaged over the channels."""
+        """Yield, for each lead, each pixel's expected root mean square error."""
         raise InputError("this model does not say how uncertain it is; use the default or fast")
 
     def travel(self, state: State, leads: Sequence[float]) -> Iterator[tuple[Tensor, int]]:

@@ -27,3 +27,12 @@ def test_confidence_is_local():
     confidence = estimate_motion(earlier, later).confidence
     assert confidence[:, :80].mean() > 0.9
     assert np.mean(confidence[:, 115:]) < 0.2
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 45, 90])
+def test_a_lone_edge_does_not_determine_a_shift(degrees):
+    y, x = np.mgrid[-48:48, -48:48]
+    across = x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))
+    noise = np.random.default_rng(0).normal(0, 0.01, (2, 96, 96))
+    pair = np.tanh([across / 1.5, (across - 2) / 1.5]) + noise
+    assert estimate_motion(*pair).confidence[16:-16, 16:-16].max() < 0.3

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phasecast.api.carrying import Travel, carried, carried_points
 from phasecast.api.gaps import fill_gaps, find_gaps
 from phasecast.api.layouts import Array, ArrayLayout, Layout, TensorLayout, as_array, checked_layout
 from phasecast.api.limits import MAX_HORIZON
@@ -54,7 +55,7 @@ class _Past:
     labelling: Labelling
     alertness: Alertness | None
 
-    def frames(self, leads: list[float], sharp: bool) -> Iterator[Planes]:
+    def frames(self, leads: list[float], sharp: float) -> Iterator[Planes]:
         for frame in self.predictor.predict(self.state, self.track.in_ticks(leads), sharp=sharp):
             yield self.units.decode(
                 frame if self.gaps is None else namespace(frame).where(self.gaps, math.nan, frame)
@@ -64,10 +65,18 @@ class _Past:
         for mask in self.predictor.valid(self.state, self.track.in_ticks(leads)):
             yield self.cleared_in_gaps(mask)
 
+    def uncertainty(self, leads: list[float]) -> Iterator[Planes]:
+        for error in self.predictor.uncertainty(self.state, self.track.in_ticks(leads)):
+            gaps = None if self.gaps is None else self.gaps.any(1, keepdims=True)
+            yield error if gaps is None else namespace(error).where(gaps, math.nan, error)
+
+    def travels(self, leads: list[float]) -> Iterator[Travel]:
+        yield from self.predictor.travel(self.state, self.track.in_ticks(leads))
+
     def cleared_in_gaps(self, field: Planes) -> Planes:
         return field if self.gaps is None else field * ~self.gaps.any(1, keepdims=True)
 
-    def computed(self, results: Iterator[Planes]) -> Iterator[Planes]:
+    def computed(self, results: Iterator[Any]) -> Iterator[Any]:
         """Advance a lazy computation in its autograd mode, without leaking that mode to the consumer."""
         while True:
             with _mode(self.predictor, self.gradients):
@@ -82,7 +91,7 @@ class Forecaster:
 
     Args:
         model: A shipped model's name, a checkpoint's path, or a `Predictor`.
-        sharp: Keep detail that the model would fade as unpredictable. It looks better and scores worse.
+        sharp: From 0 to 1, how much to keep of the detail that the model would fade as unpredictable.
         device: Where to compute; by default, where the frames are. Results go back to the frames' device.
         compile: Run a pyramid through `torch.compile`; other models ignore it. The first frames take long.
         surprise: Keep `.surprise` up to date. Each `observe` then also makes a forecast of its frame.
@@ -92,12 +101,14 @@ class Forecaster:
         self,
         model: Model = "default",
         *,
-        sharp: bool = False,
+        sharp: float = 0.0,
         device: Device = None,
         compile: bool = False,
         surprise: bool = False,
     ) -> None:
-        self._model, self._sharp, self._compile, self._surprise = model, sharp, compile, surprise
+        if not (isinstance(sharp, int | float | np.number | np.bool_) and 0 <= float(sharp) <= 1):
+            raise InputError(f"sharp={sharp!r} is out of range; use a number from 0 to 1, True or False")
+        self._model, self._sharp, self._compile, self._surprise = model, float(sharp), compile, surprise
         self._for_arrays = pyramid_for_arrays(model) if device in (None, "cpu") and not compile else None
         self._chosen_device, self._predictor = device, self._for_arrays or self._placed(device)
         self._past: _Past | None = None
@@ -139,7 +150,7 @@ class Forecaster:
         )
 
     def predict(self, horizon: Horizon = 10) -> Array:
-        """Return future frames, stacked along time, for a count of steps or a list of leads."""
+        """Return future frames, stacked along time, for a count of steps, a duration or a list of leads."""
         past, leads = self._ready(), leads_of(horizon, self.step)
         frames = past.layout.stack(past.computed(past.frames(leads, self._sharp)), len(leads))
         return past.labelling.on_forecast(frames, self.step, leads)
@@ -148,14 +159,36 @@ class Forecaster:
         """Return what `predict` does, with its validity mask and its leads."""
         past, leads = self._ready(), leads_of(horizon, self.step)
         frames = self.predict(leads)
-        valid = past.layout.for_masks().stack(past.computed(past.valid(leads)), len(leads))
-        return Forecast(frames, past.labelling.on_masks(valid, self.step, leads), np.array(leads))
+        valid = past.layout.one_plane().stack(past.computed(past.valid(leads)), len(leads))
+        return Forecast(frames, past.labelling.on_fields("valid", valid, self.step, leads), np.array(leads))
 
     def stream(self, horizon: Horizon = 10) -> Iterator[Array]:
         """Yield what `predict` returns, a frame at a time. Frames observed meanwhile do not change it."""
         past, leads = self._ready(), leads_of(horizon, self.step)
         frames = map(past.layout.copy_out, past.computed(past.frames(leads, self._sharp)))
         return past.labelling.on_each(frames, self.step, leads)
+
+    def uncertainty(self, horizon: Horizon = 10) -> Array:
+        """Return each pixel's expected root mean square error, as float32 in the frames' units.
+
+        It is that of the faded forecast, whatever `sharp` is.
+        """
+        past, leads = self._ready(), leads_of(horizon, self.step)
+        errors = past.layout.one_plane("float32").stack(past.computed(past.uncertainty(leads)), len(leads))
+        return past.labelling.on_fields("uncertainty", errors, self.step, leads)
+
+    def carry(self, layer: Array, horizon: Horizon = 10) -> Array:
+        """Return a mask, labels or a map on the newest frame's grid, as it will lie at each lead.
+
+        Booleans and integers are never blended. Floats are interpolated, and NaN moves without spreading.
+        """
+        past, leads = self._ready(), leads_of(horizon, self.step)
+        return carried(layer, past.layout, past.computed(past.travels(leads)), len(leads))
+
+    def carry_points(self, points: Array, horizon: Horizon = 10) -> Array:
+        """Return where the newest frame's points, `(N, 2)` as `(x, y)`, will be at each lead: `(L, N, 2)`."""
+        past, leads = self._ready(), leads_of(horizon, self.step)
+        return carried_points(points, past.layout, past.computed(past.travels(leads)))
 
     @property
     def motion(self) -> Motion:

@@ -15,7 +15,7 @@ def predict(
     *,
     model: Model = "default",
     times: Times | None = None,
-    sharp: bool = False,
+    sharp: float = 0.0,
     device: Device = None,
 ) -> Array:
     """Return the frames that follow `frames`, in the same container, dtype, units, size and device.
@@ -23,10 +23,11 @@ def predict(
     Args:
         frames: At least two frames: NumPy (T, H, W) or (T, H, W, C), a tensor (T, C, H, W) or
             (B, T, C, H, W), a `DataArray`, a clip from `read`, or a list of frames. NaN means no data.
-        horizon: A count of steps, or a list of leads in steps (fractions too) or as timedeltas.
+        horizon: A count of steps, a timedelta for every step up to then, or a list of leads in steps
+            (fractions too) or as timedeltas.
         model: A shipped model's name, a checkpoint's path, or a `Predictor`.
         times: Each frame's time, as datetimes or seconds. A step is then their lower median spacing.
-        sharp: Keep detail that the model would fade as unpredictable. It looks better and scores worse.
+        sharp: From 0 to 1, how much to keep of the detail that the model would fade as unpredictable.
         device: Where to compute; by default, where the frames are.
     """
     forecaster = _fed(Forecaster(model, sharp=sharp, device=device), frames, times)
@@ -39,7 +40,7 @@ def forecast(
     *,
     model: Model = "default",
     times: Times | None = None,
-    sharp: bool = False,
+    sharp: float = 0.0,
     device: Device = None,
 ) -> Forecast:
     """Return what `predict` does as `.frames`, beside a `.valid` mask and the `.leads` in steps."""

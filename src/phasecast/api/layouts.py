@@ -72,8 +72,8 @@ class ArrayLayout:
             result[index] = self._view(frame)
         return result
 
-    def for_masks(self) -> Self:
-        return replace(self, shape=self._area, dtype=np.dtype(bool))
+    def one_plane(self, dtype: str = "bool") -> Self:
+        return replace(self, shape=self._area, dtype=np.dtype(dtype))
 
     def copy_field(self, field: Planes) -> np.ndarray:
         """Return a (Z, C, H, W) field as (H, W, C), or as (Z, H, W, C) for planes."""
@@ -137,10 +137,10 @@ class TensorLayout:
             result.select(-4, index).copy_(frame if self._batched else frame[0])
         return result
 
-    def for_masks(self) -> Self:
+    def one_plane(self, dtype: str = "bool") -> Self:
         import torch
 
-        return replace(self, shape=(*self.shape[:-3], 1, *self.shape[-2:]), dtype=torch.bool)
+        return replace(self, shape=(*self.shape[:-3], 1, *self.shape[-2:]), dtype=getattr(torch, dtype))
 
     def copy_field(self, field: Tensor) -> Tensor:
         """Return a (B, C, H, W) field as (H, W, C) or (B, H, W, C)."""

@@ -18,13 +18,16 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Time: TypeAlias = float | datetime | timedelta | np.datetime64 | np.timedelta64
+Duration: TypeAlias = timedelta | np.timedelta64
 Times: TypeAlias = Union[Sequence[Time], np.ndarray, "Tensor"]
-Horizon: TypeAlias = Union[int, Sequence[float | timedelta | np.timedelta64], np.ndarray, "Tensor"]
+Horizon: TypeAlias = Union[int, Duration, Sequence[float | Duration], np.ndarray, "Tensor"]
 
 # The step is the lower median of this many of the latest spacings, so that a stream's memory is bounded.
 SPACINGS_KEPT = 255
 # Ratios this near a whole number are one: rounding in timestamps must not change a forecast.
 ROUNDING = 1e-4
+# A duration that ends this near a step takes it in: 100 ms are three frames at 29.97 a second.
+_SHORT_OF_A_STEP = 0.1
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,11 @@ def in_steps(duration: float, step: float) -> float:
 
 
 def leads_of(horizon: Horizon, step: float | None) -> list[float]:
-    """Return the leads, in steps, that a count or a list stands for. `step` is in seconds, if known."""
+    """Return the leads, in steps, for a count, a duration or a list. `step` is in seconds, if known."""
     given = _plain(horizon)
+    if isinstance(given, Duration):
+        steps = _lead(given, step)
+        given = int(steps + _SHORT_OF_A_STEP) or [steps]
     if _is_count(given):
         return [float(lead) for lead in range(1, checked_count("horizon", given, most=MAX_HORIZON) + 1)]
     if isinstance(given, str) or not isinstance(given, Collection):
@@ -94,9 +100,9 @@ def checked_count(name: str, value: Any, *, least: int = 1, most: float = math.i
 
 
 def _lead(lead: Any, step: float | None) -> float:
-    if isinstance(lead, timedelta | np.timedelta64):
+    if isinstance(lead, Duration):
         if step is None:
-            raise InputError(f"the lead {lead} is a duration, but the frames have no times; give them times")
+            raise InputError("the horizon is in time, but the frames have no times; give it in steps")
         seconds = _seconds(lead)
         steps = in_steps(seconds, step) if math.isfinite(seconds) else seconds
     elif isinstance(lead, Real):

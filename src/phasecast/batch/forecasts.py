@@ -1,22 +1,29 @@
-"""What `phasecast predict` makes of a clip: its forecast, or a picture of that beside the truth."""
+"""What `phasecast predict` makes of a clip: its forecast, that of its masks, or a comparison."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, repeat
+from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
 from phasecast.api import Forecaster
+from phasecast.api.timing import Horizon, leads_of
 from phasecast.batch import tasks
 from phasecast.batch.scheduler import Show, shown_shares
 from phasecast.errors import InputError
-from phasecast.io import Clip, pipes, usual_suffix
+from phasecast.io import Clip, pipes, read, usual_suffix
+from phasecast.io.destinations import check_not_input, inputs_of
 from phasecast.io.drawings import check_drawings, for_screen, is_still, write_drawings
+from phasecast.io.labelled.results import Labelling
+from phasecast.io.writing import check_destination, video_rate, write
 from phasecast.viz import comparison
 from phasecast.viz.sizes import shown_size, spread
 from phasecast.viz.tones import Tones
 
+EXACT = (".npy", ".npz", ".tif", ".tiff", ".nc")  # formats that hold floats
 LEAD_IN = 2  # observed frames that a comparison starts with
 RATE = Fraction(5)  # frames a second, slow enough to look from panel to panel
 MOST_COLUMNS = 10  # forecast frames in a strip
@@ -29,23 +36,57 @@ class Forecasting(tasks.Task):
     name = "future"
     doing = "Forecasting"
 
-    leads: list[float]
+    horizon: Horizon
+    uncertainty: str | None
     at: int | None
     context: int | None
-    sharp: bool
+    sharp: float
 
     def suffix(self, clip: Clip) -> str:
         return usual_suffix(self._past(clip))
 
     def checked(self, clip: Clip, output: str, overwrite: bool) -> str:
-        pipes.Destination(output, overwrite).check(self._past(clip), self.leads)
+        pipes.Destination(output, overwrite).check(self._past(clip), self._leads(clip))
+        self._check_uncertainty(clip, output, overwrite)
         return output
 
     def make(self, clip: Clip, output: str, show: Show) -> str | None:
-        forecaster, past = self._fed(self._past(clip), show)
-        frames = self._counted(forecaster.stream(self.leads), len(self.leads), show)
-        count = pipes.Destination(output, overwrite=True).send(frames, like=past, leads=self.leads)
-        return None if output == pipes.STANDARD else tasks.wrote(count, "frame", output)
+        (forecaster, past), leads = self._fed(self._past(clip), show), self._leads(clip)
+        if self.uncertainty:
+            errors = forecaster.uncertainty(leads)
+            if past.grid is not None:
+                labelling = Labelling.of(past[-1:].to_xarray()[0], None, None)
+                errors = labelling.on_fields("uncertainty", errors, forecaster.step, leads)
+            write(self.uncertainty, errors, rate=past.rate and video_rate(past.rate), overwrite=True)
+        frames, like = self._future(forecaster, clip, leads)
+        frames = self._counted(frames, len(leads), show)
+        count = pipes.Destination(output, overwrite=True).send(frames, like=like or past, leads=leads)
+        also = f", and their uncertainty to {self.uncertainty}" if self.uncertainty else ""
+        return None if output == pipes.STANDARD else tasks.wrote(count, "frame", output) + also
+
+    def _future(
+        self, forecaster: Forecaster, clip: Clip, leads: list[float]
+    ) -> tuple[Iterator[np.ndarray], Clip | None]:
+        """Return what to write, and the clip that it is like, unless that is the one observed."""
+        return forecaster.stream(leads), None
+
+    def _leads(self, clip: Clip) -> list[float]:
+        """A horizon in time is counted in the step that the forecaster will find."""
+        if isinstance(self.horizon, list) and all(isinstance(lead, float) for lead in self.horizon):
+            return leads_of(self.horizon, None)
+        times = clip[: self.at][-(self.context or Forecaster(self.model).context) :].times
+        if times is None:
+            raise InputError(f"{clip.path} has no times, so --horizon cannot be one; give a count of steps")
+        return leads_of(self.horizon, median_low(np.diff(times).tolist()))
+
+    def _check_uncertainty(self, clip: Clip, output: str, overwrite: bool) -> None:
+        if not self.uncertainty:
+            return
+        if Path(self.uncertainty).suffix.lower() not in EXACT:
+            raise InputError(f"{self.uncertainty} cannot hold errors as numbers; use {', '.join(EXACT)}")
+        if Path(self.uncertainty).resolve() == Path(output).resolve():
+            raise InputError(f"--uncertainty and -o both name {output}; choose two files")
+        check_destination(self.uncertainty, like=clip, overwrite=overwrite)
 
     def _past(self, clip: Clip) -> Clip:
         if self.at is not None and self.at > len(clip):
@@ -67,6 +108,43 @@ class Forecasting(tasks.Task):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Carrying(Forecasting):
+    name = "carried"
+
+    layers: str
+
+    def suffix(self, clip: Clip) -> str:
+        layer = self._layer(clip)
+        is_picture = layer.dtype in (np.uint8, np.uint16) and usual_suffix(layer) == ".mp4"
+        return "/" if is_picture else usual_suffix(layer).replace(".mp4", ".npy")  # video would blend labels
+
+    def checked(self, clip: Clip, output: str, overwrite: bool) -> str:
+        if output != pipes.STANDARD:
+            check_not_input(Path(output), [], [*inputs_of(clip)])
+        pipes.Destination(output, overwrite).check(self._layer(clip), self._leads(clip))
+        for protected in (clip, self._layer(clip)):
+            self._check_uncertainty(protected, output, overwrite)
+        return output
+
+    def _future(
+        self, forecaster: Forecaster, clip: Clip, leads: list[float]
+    ) -> tuple[Iterator[np.ndarray], Clip]:
+        like = self._layer(clip)
+        layer = like[0]
+        return (forecaster.carry(layer, [lead])[0] for lead in leads), like
+
+    def _layer(self, clip: Clip) -> Clip:
+        """Return the one that lies on the last frame observed."""
+        layers, last = read(self.layers), len(self._past(clip)) - 1
+        if len(layers) not in (1, last + 1, len(clip)):
+            raise InputError(
+                f"{self.layers} holds {len(layers)} layers and {clip.path} {len(clip)} frames; "
+                "give one for each frame, or the last frame's alone"
+            )
+        return layers if len(layers) == 1 else layers[last : last + 1]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Comparing(Forecasting):
     """Its leads count the clip's own frames, and each is forecast for that frame's time."""
 
@@ -81,7 +159,7 @@ class Comparing(Forecasting):
 
     def make(self, clip: Clip, output: str, show: Show) -> str:
         still, at = is_still(output), len(self._past(clip))
-        leads = sorted({int(lead) for lead in self.leads})
+        leads = sorted({int(lead) for lead in self._leads(clip)})
         leads = [leads[index] for index in spread(len(leads), MOST_COLUMNS)] if still else leads
         least, most = STRIP_CELL if still else PANEL
         size = shown_size(clip.shape[1:], least=least, most=most, aspect=float(clip.pixel_aspect))
@@ -95,7 +173,10 @@ class Comparing(Forecasting):
         return f"Wrote truth, prediction and difference after frame {at - 1} to {output}"
 
     def _past(self, clip: Clip) -> Clip:
-        ahead = int(max(self.leads))
+        leads = self._leads(clip)
+        if fractions := [lead for lead in leads if not lead.is_integer()]:
+            raise InputError(f"lead {fractions[0]:g} has no true frame to compare with; give whole leads")
+        ahead = int(max(leads))
         if (latest := len(clip) - ahead) < 2:
             raise InputError(
                 f"{clip.path} has {len(clip)} frames, but comparing needs 2 and the {ahead} that follow; "

@@ -15,6 +15,7 @@ from phasecast.cli.export import export
 from phasecast.cli.generate import generate
 from phasecast.cli.motion import motion
 from phasecast.cli.objects import objects
+from phasecast.cli.options import with_sharp_shares
 from phasecast.cli.predict import predict
 from phasecast.cli.progress import note
 from phasecast.cli.train import train
@@ -59,7 +60,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         )  # a file's name need not fit the terminal's encoding
     try:
         with stopping_as_interrupt() as received:
-            status = app(list(arguments) or ["--help"], prog_name="phasecast", standalone_mode=False)
+            status = app(
+                with_sharp_shares(arguments) or ["--help"], prog_name="phasecast", standalone_mode=False
+            )
     except typer.TyperException as error:
         _fail(f"{error.format_message()} (see --help)", error.exit_code)
     except (InputError, OSError) as error:

@@ -51,7 +51,7 @@ def evaluate(
             autocompletion=options.model_names,
         ),
     ] = None,
-    sharp: options.SharpOption = False,
+    sharp: options.SharpOption = 0,
     device: options.DeviceOption = None,
     threads: options.ThreadsOption = None,
     workers: many.WorkersOption = None,

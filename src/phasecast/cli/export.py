@@ -21,14 +21,18 @@ def export(
     ] = "1",
     channels: Annotated[int, typer.Option(min=1, max=4, metavar="N", help="3 for colour, 1 for grey.")] = 3,
     model: options.ModelOption = "default",
-    sharp: options.SharpOption = False,
+    sharp: options.SharpOption = 0,
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Write default, fast or a checkpoint of theirs as one ONNX graph, for frames of bytes."""
     from phasecast.api.loading import place_model
+    from phasecast.api.timing import leads_of
     from phasecast.io.destinations import check_file
 
-    (width, height), leads = options.parse_size(size, "--size"), options.parse_leads(horizon)
+    (width, height), leads = (
+        options.parse_size(size, "--size"),
+        leads_of(options.parse_horizon(horizon), None),
+    )
     if width * height > MOST_PIXELS or len(leads) > MOST_LEADS:
         raise InputError(
             f"{len(leads)} leads of {size} are too many or too large for a graph; "

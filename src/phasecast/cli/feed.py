@@ -11,6 +11,7 @@ from phasecast.cli.options import parse_size
 if TYPE_CHECKING:
     import numpy as np
 
+    from phasecast.api.timing import Horizon
     from phasecast.io.live import Feed, RawFormat
     from phasecast.io.pipes import Destination
 
@@ -23,7 +24,7 @@ PixelsOption = Annotated[
 ]
 
 
-def predict(leads: list[float], forecaster: "phasecast.Forecaster", destination: "Destination") -> None:
+def predict(leads: "Horizon", forecaster: "phasecast.Forecaster", destination: "Destination") -> None:
     """From the second frame on, answer each frame with one for each lead."""
     from phasecast.batch import tasks
     from phasecast.io import pipes

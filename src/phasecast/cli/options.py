@@ -1,15 +1,23 @@
 """Arguments and options that several commands share."""
 
 import re
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import phasecast
 from phasecast.process import limit_blas
 
+if TYPE_CHECKING:
+    from phasecast.api.timing import Horizon
+
 MAX_THREADS = 1024
+_SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
+_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)"
 
 CLIP_HELP = "A video, an animation, a TIFF, NetCDF or NumPy file, or a folder or a quoted pattern of files."
 
@@ -41,7 +49,13 @@ ModelOption = Annotated[
     ),
 ]
 SharpOption = Annotated[
-    bool, typer.Option("--sharp", help="Keep unpredictable detail: looks better, scores worse.")
+    float,
+    typer.Option(
+        min=0,
+        max=1,
+        metavar="[SHARE]",
+        help="Keep this share of the unpredictable detail, or all of it: looks better, scores worse.",
+    ),
 ]
 DeviceOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Where to compute, such as cuda. [default: cpu]")
@@ -68,15 +82,33 @@ def parse_size(text: str, option: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def parse_leads(text: str, *, counts: bool = True) -> list[float]:
-    """Read `--horizon`, in which a lone whole number `counts` steps or else is one lead."""
+def parse_horizon(text: str, *, counts: bool = True) -> "Horizon":
+    """Read `--horizon`, in which a lone whole number or time `counts` the steps to it or else is one lead."""
     try:
-        is_count = counts and text.strip().isdecimal()
-        horizon = int(text) if is_count else [float(lead) for lead in text.rstrip(",").split(",")]
-    except ValueError:
+        leads = [_parse_lead(lead.strip()) for lead in text.rstrip(",").split(",")]
+    except (ValueError, OverflowError):
         raise typer.BadParameter(
-            f"{text!r} is neither a count such as 10 nor leads such as 0.5,1,2.", param_hint="'--horizon'"
+            f"{text!r} is neither a count such as 10, a time such as 120ms, nor leads such as 0.5,1,2.",
+            param_hint="'--horizon'",
         ) from None
     from phasecast.api.timing import leads_of
 
-    return leads_of(horizon, None)
+    if any(isinstance(lead, timedelta) for lead in leads):
+        return leads[0] if counts and "," not in text else leads
+    return leads_of(int(text) if counts and text.strip().isdecimal() else leads, None)
+
+
+def with_sharp_shares(arguments: Sequence[str]) -> list[str]:
+    """Give a bare `--sharp` its value, which Typer cannot leave optional."""
+    return [
+        "--sharp=1"
+        if word == "--sharp" and (not re.fullmatch(_NUMBER, after) or Path(after).exists())
+        else word
+        for word, after in pairwise([*arguments, ""])
+    ]
+
+
+def _parse_lead(text: str) -> Any:
+    if match := re.fullmatch(f"({_NUMBER}) ?({'|'.join(_SECONDS)})", text):
+        return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+    return float(text)

@@ -1,5 +1,6 @@
 """`phasecast predict`: forecast a clip or a live feed, into a file or a pipe."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -28,7 +29,9 @@ def predict(
     horizon: Annotated[
         str,
         typer.Option(
-            metavar="STEPS", help="A count of steps, or leads such as 0.5,1,2. For a feed, how far ahead."
+            metavar="STEPS",
+            help="A count of steps, a time such as 120ms or 30min, or leads such as 0.5,1,2. "
+            "For a feed, how far ahead.",
         ),
     ] = "10",
     at: Annotated[
@@ -47,12 +50,24 @@ def predict(
             "animation, or a strip for .png. [default output: comparison.gif]",
         ),
     ] = False,
+    uncertainty: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Also write each pixel's expected error, as .npy, .tif or .nc."),
+    ] = None,
+    carry: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MASKS",
+            help="Forecast these masks or maps in place of the frames: one for each frame, or the last "
+            "frame's alone. [default output: carried/, or carried.npy]",
+        ),
+    ] = None,
     variable: options.VariableOption = None,
     axes: options.AxesOption = None,
     raw: feed.RawOption = None,
     pixels: feed.PixelsOption = None,
     model: options.ModelOption = "default",
-    sharp: options.SharpOption = False,
+    sharp: options.SharpOption = 0,
     device: options.DeviceOption = None,
     threads: options.ThreadsOption = None,
     workers: many.WorkersOption = None,
@@ -60,24 +75,30 @@ def predict(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
-    from phasecast.batch.forecasts import Comparing, Forecasting
+    from phasecast.batch.forecasts import Carrying, Comparing, Forecasting
+    from phasecast.batch.jobs import is_batch
     from phasecast.io.pipes import STANDARD, Destination
 
     if paths == [STANDARD]:
         options.refuse("a file, not a feed", at=at, context=context, variable=variable, axes=axes)
         options.refuse("a file, not a feed", compare=compare or None, workers=workers, scheduler=scheduler)
+        options.refuse("a file, not a feed", uncertainty=uncertainty, carry=carry)
         destination = Destination(output or STANDARD, overwrite, feed.raw_format(raw, pixels))
         destination.check(None)
         limit_threads(threads)
-        ahead = options.parse_leads(horizon, counts=False)
+        ahead = options.parse_horizon(horizon, counts=False)
         feed.predict(ahead, phasecast.Forecaster(model, sharp=sharp, device=device), destination)
         return
     options.refuse("a feed on standard input, named -", raw=raw, pixels=pixels)
-    leads = options.parse_leads(horizon)
     if compare:
-        _check_comparable(leads, output)
-    task = (Comparing if compare else Forecasting)(
-        leads=leads,
+        options.refuse("a forecast, not a comparison", uncertainty=uncertainty, carry=carry)
+        if output == STANDARD:
+            raise InputError("--compare writes a file, not a pipe; name one with -o")
+    if (uncertainty or carry) and is_batch(paths, output, on_workers=bool(workers or scheduler)):
+        options.refuse("one clip, not many", uncertainty=uncertainty, carry=carry)
+    task = (Comparing if compare else partial(Carrying, layers=carry) if carry else Forecasting)(
+        horizon=options.parse_horizon(horizon),
+        uncertainty=uncertainty,
         at=at,
         context=context,
         sharp=sharp,
@@ -89,10 +110,3 @@ def predict(
     many.run_task(
         task, paths, output, overwrite=overwrite, workers=workers, scheduler=scheduler, threads=threads
     )
-
-
-def _check_comparable(leads: list[float], output: str | None) -> None:
-    if output == "-":
-        raise InputError("--compare writes a file, not a pipe; name one with -o")
-    if fractions := [lead for lead in leads if not lead.is_integer()]:
-        raise InputError(f"lead {fractions[0]:g} has no true frame to compare with; give whole leads")

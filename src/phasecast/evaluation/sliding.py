@@ -38,7 +38,7 @@ def evaluate(
     value_range: ValueRange | None = None,
     threshold: float | None = None,
     window: int | None = None,
-    sharp: bool = False,
+    sharp: float = 0.0,
     device: Device = None,
     on_frame: Callable[[], object] | None = None,
 ) -> Evaluation:

@@ -99,7 +99,7 @@ class Study:
     entrants: tuple[Entrant, ...]
     rules: Rules
     watches: bool = False
-    sharp: bool = False
+    sharp: float = 0.0
     device: str | None = None
     variable: str | None = None
     axes: str | None = None

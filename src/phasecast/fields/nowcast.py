@@ -22,12 +22,12 @@ class Nowcast:
         self._observed = quantiles(heights, field.seen)
         self._ceiling = namespace(heights).amax(detached(field.values), PIXELS, keepdims=True)
 
-    def frame(self, lead: float, sharp: bool) -> Planes:
+    def frame(self, lead: float, sharp: float) -> Planes:
         field, shift = self._field, travel(self._velocity, lead, self._cell)
-        if sharp:
-            values = warp(field.values, shift, self._cell, cubic=True)
-        else:
-            values = field.floor + self._moved(self._restored(*self._damped(lead)), shift) * field.level
+        values = warp(field.values, shift, self._cell, cubic=True) if sharp else 0
+        if sharp < 1:
+            faded = field.floor + self._moved(self._restored(*self._damped(lead)), shift) * field.level
+            values = lerp(faded, values, sharp) if sharp else faded
         return clamp(values, field.floor, self._ceiling)
 
     def _damped(self, lead: float) -> tuple[Planes, Planes]:

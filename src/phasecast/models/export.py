@@ -23,7 +23,7 @@ class OneFrame(nn.Module):
     A state of zeros starts a sequence.
     """
 
-    def __init__(self, model: PhasePyramid, leads: Sequence[float], sharp: bool) -> None:
+    def __init__(self, model: PhasePyramid, leads: Sequence[float], sharp: float) -> None:
         super().__init__()
         self.model, self.leads, self.sharp = model, leads, sharp
 
@@ -40,7 +40,7 @@ class OneFrame(nn.Module):
 
 
 def export(
-    model: PhasePyramid, path: Path, shape: tuple[int, int, int], leads: Sequence[float], *, sharp: bool
+    model: PhasePyramid, path: Path, shape: tuple[int, int, int], leads: Sequence[float], *, sharp: float
 ) -> None:
     """Write the graph for frames of one `shape`, with its weights inside."""
     module, frame = OneFrame(model, leads, sharp).eval(), torch.zeros(shape, dtype=torch.uint8)

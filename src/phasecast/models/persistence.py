@@ -15,7 +15,7 @@ class Persistence(Predictor[Frame]):
     def observe(self, state: Frame | None, frame: Frame, elapsed: float = 1.0) -> Frame:
         return frame
 
-    def predict(self, state: Frame, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: Frame, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         return (state for _ in leads)
 
     def valid(self, state: Frame, leads: Sequence[float]) -> Iterator[Tensor]:

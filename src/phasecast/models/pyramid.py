@@ -71,8 +71,8 @@ class PhasePyramid(Streaming[Stream]):
     def valid(self, state: Stream, leads: Sequence[float]) -> Iterator[Tensor]:
         return self.pyramid.valid(state, leads)
 
-    def variance(self, state: Stream, leads: Sequence[float]) -> Iterator[Tensor]:
-        return self.pyramid.variance(state, leads)
+    def uncertainty(self, state: Stream, leads: Sequence[float]) -> Iterator[Tensor]:
+        return self.pyramid.uncertainty(state, leads)
 
     def travel(self, state: Stream, leads: Sequence[float]) -> Iterator[tuple[Tensor, int]]:
         return self.pyramid.travel(state, leads)

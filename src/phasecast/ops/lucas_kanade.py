@@ -16,6 +16,7 @@ CELL = 4
 """The hop between cells, in pixels. Their windows are twice as wide."""
 QUIET = 1e-4
 """Energy that counts as noise, at unit variance. Lower finds fainter motion, and more that is not there."""
+_ISOTROPIC = 0.3  # of the structure tensor's 4 det / trace², from which a shift is determined both ways
 _AGREEMENT_BLURS = 3  # of the cells' evidence; fewer keep edges sharper, and let chance matches pass
 
 
@@ -45,15 +46,18 @@ def agreement(earlier: Planes, later: Planes, shift: Vectors) -> Planes:
     """Return the squared correlation of slopes round each shifted cell: 0 if unrelated or blank, 1 if equal.
 
     Slopes, because any two smooth patches correlate in their values. The finest detail is left out, which
-    no interpolation moves faithfully, and so is what came from beyond the frame.
+    no interpolation moves faithfully, and so is what came from beyond the frame. Slopes that all point one
+    way, as along a lone edge, would agree under any shift along it (the aperture problem), and count for 0.
     """
     (a, b), (c, d) = _differences(warp(smooth(earlier), shift, CELL, cubic=True)), _differences(smooth(later))
     within = inside(enlarge(shift, CELL, later.shape), 1, later.shape)
-    moments = shrink(concatenate([a * a + b * b, c * c + d * d, a * c + b * d]) * within, CELL)
+    moments = shrink(concatenate([a * a + b * b, c * c + d * d, a * c, b * d, a * d + b * c]) * within, CELL)
     for _ in range(_AGREEMENT_BLURS):
         moments = smooth(moments)
-    before, after, shared = moments[:, :1], moments[:, 1:2], moments[:, 2:]
-    return (shared.clip(0) ** 2 / ((before + QUIET) * (after + QUIET))).clip(max=1)
+    before, after, xx, yy, xy = (moments[:, plane : plane + 1] for plane in range(5))
+    shared = (xx + yy).clip(0) ** 2
+    determined = ((4 * xx * yy - xy * xy) / (_ISOTROPIC * shared + QUIET**2)).clip(0, 1)
+    return determined * (shared / ((before + QUIET) * (after + QUIET))).clip(max=1)
 
 
 def _differences(plane: Planes) -> tuple[Planes, Planes]:

@@ -67,7 +67,7 @@ class Stepwise(Unrolled[Recent]):
     def observe(self, state: Recent | None, frame: Frame, elapsed: float = 1.0) -> Recent:
         return Recent((*(state.frames if state else ()), frame)[-self.context :], elapsed)
 
-    def predict(self, state: Recent, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: Recent, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         past, low, high = self.scaled(state.frames)
         newest = state.frames[-1].float()
         still = unchanged(past)

@@ -30,10 +30,10 @@ def migrated(tensors: Mapping[str, Array], version: int) -> dict[str, Array]:
             for name in (f"{layer}.readout", f"{layer}.bias"):
                 tensors[name] = _widened(tensors[name], places)
         normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
-        for name, layer in layers(PyramidSettings()).items():
-            if name.startswith("uncertainty."):  # untrained, it states a fixed mix of its energies
+        for name, new in layers(PyramidSettings()).items():
+            if name.startswith("variance."):  # untrained, it states a fixed mix of its energies
                 xp = namespace(tensors["arrival.head.bias"])
-                tensors |= {part: xp.asarray(x) for part, x in layer.initial(name, normal).items()}
+                tensors |= {part: xp.asarray(x) for part, x in new.initial(name, normal).items()}
     return tensors
 
 

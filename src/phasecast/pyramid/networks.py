@@ -65,9 +65,9 @@ def layers(settings: PyramidSettings) -> dict[str, Layer]:
         "arrival.embed": Layer(29, width),
         **body("arrival", width, settings.arrival_depth),
         "arrival.head": Layer.head(width, 0, 0, 0, 0, -1, 0, 0, -0.5, -1, -1, -1),  # the nearest arrival wins
-        "uncertainty.embed": Layer(23, _UNCERTAINTY_WIDTH),
-        **body("uncertainty", _UNCERTAINTY_WIDTH, 1),
-        "uncertainty.head": Layer.head(_UNCERTAINTY_WIDTH, *[-1, -2, -1.5, -2.5, -0.7, -2, -2] * 2),
+        "variance.embed": Layer(23, _UNCERTAINTY_WIDTH),
+        **body("variance", _UNCERTAINTY_WIDTH, 1),
+        "variance.head": Layer.head(_UNCERTAINTY_WIDTH, *[-1, -2, -1.5, -2.5, -0.7, -2, -2] * 2),
     }
 
 
@@ -136,7 +136,7 @@ def occlusion_network(weights: Weights, planes: Array) -> list[Array]:
 
 
 def uncertainty_network(weights: Weights, planes: Array) -> list[Array]:
-    return [weights.layer("uncertainty.head", _residual(weights, "uncertainty", 1, planes))]
+    return [weights.layer("variance.head", _residual(weights, "variance", 1, planes))]
 
 
 def _residual(weights: Weights, name: str, depth: int, planes: Array) -> Array:

@@ -26,7 +26,7 @@ from phasecast.pyramid.networks import Weights
 from phasecast.pyramid.occlusion import Fields
 from phasecast.pyramid.picture import Picture
 from phasecast.pyramid.render import Newest, remembered, render, value_range
-from phasecast.pyramid.uncertainty import variance
+from phasecast.pyramid.uncertainty import uncertainty
 
 CONTEXT = 12
 """Frames that have a say in a forecast, near enough."""
@@ -103,10 +103,10 @@ class Pyramid:
             else:
                 yield sourced(shift, stream.cell, stream.seen) >= 0.5
 
-    def variance(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
+    def uncertainty(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
         state = stream.state
         for lead, fields in zip(leads, advance(self.weights, state, leads), strict=True):
-            small = variance(self.weights, state, fields, lead)
+            small = uncertainty(self.weights, state, fields, lead)
             yield enlarge(small, state.picture.scale * fields.block, stream.frame.shape)
 
     def travel(self, stream: Stream, leads: Sequence[float]) -> Iterator[tuple[Vectors, int]]:

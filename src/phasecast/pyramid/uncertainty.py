@@ -15,8 +15,8 @@ from phasecast.pyramid.occlusion import Fields
 _FLOOR = 1e-5  # of the frame's variance, which no forecast is trusted beyond
 
 
-def variance(weights: Weights, state: State, fields: Fields, lead: float) -> Planes:
-    """Return it at the size at which the fields are rendered. Training it leaves the forecast alone."""
+def uncertainty(weights: Weights, state: State, fields: Fields, lead: float) -> Planes:
+    """Return its root, at the size of the small picture. Training it leaves the forecast alone."""
     state, fields = tree_map(detached, (state, fields))
     xp, block = namespace(state.pair), fields.block
     _, spread = kernels(state.pair).moments(state.picture.grey)
@@ -49,4 +49,4 @@ def variance(weights: Weights, state: State, fields: Fields, lead: float) -> Pla
     shares, count = xp.exp((2 * outputs).clip(-12.0, 6.0)), energies.shape[1]
     nearby = smooth(smooth((shares[:, count:] * cells).sum(1, keepdims=True)))
     factors = enlarge(concatenate([shares[:, :count], nearby]), CELL, grey.shape)
-    return ((factors[:, :-1] * energies).sum(1, keepdims=True) + factors[:, -1:] + _FLOOR) * spread**2
+    return xp.sqrt((factors[:, :-1] * energies).sum(1, keepdims=True) + factors[:, -1:] + _FLOOR) * spread

@@ -40,7 +40,7 @@ class FrameLoss(nn.Module):
         squares = squared_errors(self.model, state, truths, leads)
         error, guidance = forecast_error(squares), self.model.guidance(state, shift).mean()
         # Nearly the Gaussian likelihood, which is greatest where the variance is the mean squared error.
-        stated = torch.cat(list(self.model.variance(state, leads))) + _ROUNDING
+        stated = torch.cat(list(self.model.uncertainty(state, leads))).square() + _ROUNDING
         surprisal = (_OUTLIER * (squares.detach() / (_OUTLIER * stated)).log1p() + stated.log()).mean()
         return error + _GUIDANCE * guidance + _UNCERTAINTY * surprisal, error.detach(), state
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 STALE_ATTRIBUTES = ("actual_range", "valid_range", "valid_min", "valid_max", "ancillary_variables", "bounds")
 MEANINGS = {
     "shift": {"long_name": "shift toward higher column (dx) and row (dy) numbers, in cells a step"},
+    "uncertainty": {"long_name": "expected root mean square error"},
     "confidence": {"long_name": "confidence in the shift"},
     "valid": {"long_name": "whether the forecast rests on something observed"},
 }
@@ -114,9 +115,8 @@ class Labels:
     def _on_scalars(self, name: str, fields: np.ndarray, times: dict[Hashable, Any]) -> DataArray:
         channels = {dim: 0 for dim, role in zip(self.blank.dims, self.axes.roles, strict=True) if role == "C"}
         blank = self.blank.isel(channels, drop=True).rename(name)
-        blank.attrs = MEANINGS[name] | {
-            key: value for key, value in blank.attrs.items() if key == "grid_mapping"
-        }
+        kept = ("grid_mapping", "units") if name == "uncertainty" else ("grid_mapping",)
+        blank.attrs = MEANINGS[name] | {key: value for key, value in blank.attrs.items() if key in kept}
         return Labels(blank, axes_of(blank), self.clock).on_frames(fields, times)
 
     @property

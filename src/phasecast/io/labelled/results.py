@@ -47,10 +47,10 @@ class Labelling(NamedTuple):
         pairs = zip(frames, leads, strict=True)
         return (self.on_forecast(frame[np.newaxis], step, [lead])[0] for frame, lead in pairs)
 
-    def on_masks(self, masks: Any, step: float | None, leads: Sequence[float]) -> Any:
+    def on_fields(self, name: str, fields: Any, step: float | None, leads: Sequence[float]) -> Any:
         if self.labels is None:
-            return masks
-        return self.labels.on_fields("valid", masks, self.labels.foreseen(self.time, step, leads))
+            return fields
+        return self.labels.on_fields(name, fields, self.labels.foreseen(self.time, step, leads))
 
     def on_field(self, name: str, field: Any) -> Any:
         """Label something that was measured on the newest frame."""

@@ -76,7 +76,7 @@ class SpritePredictor(Unrolled[Window]):
     def observe(self, state: Window | None, frame: Frame, elapsed: float = 1.0) -> Window:
         return self.fallback(frame.device).observe(state, frame, elapsed)
 
-    def predict(self, state: Window, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: Window, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         newest = state.frames[-1]
         clips = [
             self._frames(part, leads, sharp, newest)
@@ -139,7 +139,7 @@ class SpritePredictor(Unrolled[Window]):
         start = self.network.start(tracks, size.new_tensor(owners).long(), size.new_tensor(odds))
         return start and Play(film, collage, start)
 
-    def _frames(self, play: Play, leads: Sequence[float], sharp: bool, like: Frame) -> Iterator[Frame]:
+    def _frames(self, play: Play, leads: Sequence[float], sharp: float, like: Frame) -> Iterator[Frame]:
         coming, fans = self.network.fans(play.start), list[Fan]()
         for lead in (min(lead, _FARTHEST) for lead in leads):
             steps = max(1, math.ceil(lead))
@@ -148,13 +148,13 @@ class SpritePredictor(Unrolled[Window]):
             yield (to_bytes(frame.contiguous()) if like.dtype == torch.uint8 else frame).to(like.device)
 
 
-def _drawn(play: Play, fan: Fan, early: float, sharp: bool) -> np.ndarray:
+def _drawn(play: Play, fan: Fan, early: float, sharp: float) -> np.ndarray:
     """Return the frame that comes the share `early` of a step before the fan's."""
     owners, places, odds = (x.numpy(force=True) for x in (fan.owner, fan.corner - early * fan.step, fan.odds))
     sprites = []
     for index, cutout in enumerate(play.collage.cutouts):
         where = Whereabouts.of(places[owners == index], odds[owners == index])
-        sprites.append((cutout.image, where.likeliest() if sharp else where))
+        sprites.append((cutout.image, where.likeliest() if sharp >= 0.5 else where))
     return play.film.range.from_unit(play.collage.ground + expected_frame(sprites, play.film.shape))
 
 

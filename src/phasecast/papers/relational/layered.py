@@ -93,7 +93,7 @@ class LayeredPredictor(Related):
         """Return each layer's position `(layer, lead)`."""
         return self.dynamics.relate(tracks_of(layers, len(film)), film.times).at(leads)
 
-    def predict(self, state: Window, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: Window, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         clips = [self._frames(stage, leads, sharp) for stage in state.analysed(self._stages)]
         return map(torch.cat, zip(*clips, strict=True))
 
@@ -132,7 +132,7 @@ class LayeredPredictor(Related):
         places = self.places(stage.layers, stage.film, np.array(leads))
         return (list(map(Pose, *columns)) for columns in zip(places.T, twists.T, strict=True))
 
-    def _frames(self, stage: Stage, leads: Sequence[float], sharp: bool) -> Iterator[Frame]:
+    def _frames(self, stage: Stage, leads: Sequence[float], sharp: float) -> Iterator[Frame]:
         behind: Iterator[Frame] = (stage.newest for _ in leads)
         if stage.rest is not None:
             behind = self.fallback(stage.newest.device).predict(stage.rest, leads, sharp=sharp)

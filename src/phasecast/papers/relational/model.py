@@ -41,7 +41,7 @@ class Relational(Related):
     def tracks(self, clip: np.ndarray) -> np.ndarray:
         return np.stack([body.track for body in follow_channels(clip, Range.of(clip))])
 
-    def predict(self, state: Window, leads: Sequence[float], *, sharp: bool = False) -> Iterator[Frame]:
+    def predict(self, state: Window, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         systems = state.analysed(self._systems)
         clips = [_frames(state, index, system, np.array(leads)) for index, system in enumerate(systems)]
         for frames in zip(*clips, strict=True):

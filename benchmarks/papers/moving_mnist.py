@@ -7,7 +7,7 @@ from benchmarks import tables
 from benchmarks.papers import report
 from benchmarks.papers.rows import Bench, Result, Row, as_clip, score, trivial_rows
 from phasecast.datasets import GeneratedSet, SequenceSet
-from phasecast.datasets.bouncing import FRAMES, SIDE
+from phasecast.datasets.moving_mnist import FRAMES, SIDE
 from phasecast.datasets.sets import StoredSet
 from phasecast.datasets.stored import read_sequences
 from phasecast.errors import InputError

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from phasecast.datasets import compress_clip, generate_scene, scenes
-from phasecast.datasets.damage import add_bars
+from phasecast.datasets.degradations import add_bars
 
 
 def test_a_scene_depends_on_its_seed_and_index_alone():

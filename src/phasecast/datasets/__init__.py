@@ -1,6 +1,6 @@
 """Generated sequences with known motion. A clip depends on its `(seed, index)` alone."""
 
-from phasecast.datasets.damage import compress_clip
+from phasecast.datasets.degradations import compress_clip
 from phasecast.datasets.scenes import Scene, generate_scene
 from phasecast.datasets.sets import SET_NAMES, GeneratedSet, SequenceSet, SetLike, open_set
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from phasecast.datasets.damage import as_bytes
-from phasecast.datasets.paths import heading
+from phasecast.datasets.degradations import as_bytes
 from phasecast.datasets.textures import log_uniform
+from phasecast.datasets.trajectories import heading
 
 
 def beads(rng: Generator, times: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

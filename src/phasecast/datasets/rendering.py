@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from phasecast.datasets.paths import wander
 from phasecast.datasets.sprites import FINE, Sprite
 from phasecast.datasets.textures import log_uniform, smooth_noise
+from phasecast.datasets.trajectories import wander
 
 
-class Stage(NamedTuple):
+class Layout(NamedTuple):
     backdrop: np.ndarray
     poses: np.ndarray
     """The backdrop's, as for a sprite, but they may be homographies."""
@@ -21,27 +21,27 @@ class Stage(NamedTuple):
     """How the backdrop goes on past its edges."""
 
 
-def render(stage: Stage, size: int) -> tuple[np.ndarray, np.ndarray]:
+def render(layout: Layout, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Return float frames and backward shifts for every pose but the first."""
-    frames = len(stage.poses) - 1
+    frames = len(layout.poses) - 1
     pictures = np.empty((frames, size, size), np.float32)
     shifts = np.empty((frames, size, size, 2), np.float32)
     offsets = pixel_grid(size) - (size - 1) / 2
-    backdrop = stage.backdrop.astype(np.float32)
-    views, steps = _to_canvas(stage.poses[1:], backdrop, size), _steps_back(stage.poses)
-    placings = [_place(sprite, size) for sprite in stage.sprites]
-    flat, shape = not stage.poses[:, 2, :2].any(), (size * FINE, size * FINE)
+    backdrop = layout.backdrop.astype(np.float32)
+    views, steps = _to_canvas(layout.poses[1:], backdrop, size), _steps_back(layout.poses)
+    placings = [_place(sprite, size) for sprite in layout.sprites]
+    flat, shape = not layout.poses[:, 2, :2].any(), (size * FINE, size * FINE)
     for t, (view, step) in enumerate(zip(views, steps, strict=True)):
         if not flat:
-            behind = cv2.warpPerspective(backdrop, view, shape, borderMode=stage.border)
+            behind = cv2.warpPerspective(backdrop, view, shape, borderMode=layout.border)
         elif t == 0 or not np.array_equal(view, views[t - 1]):
-            behind = cv2.warpAffine(backdrop, view[:2], shape, borderMode=stage.border)
+            behind = cv2.warpAffine(backdrop, view[:2], shape, borderMode=layout.border)
         if flat:
             cv2.transform(offsets, (np.eye(3) - step)[:2], shifts[t])
         else:
             shifts[t] = offsets - cv2.perspectiveTransform(offsets, step)
         canvas = behind.copy()
-        for sprite, placing in zip(stage.sprites, placings, strict=True):
+        for sprite, placing in zip(layout.sprites, placings, strict=True):
             _paint(canvas, shifts[t], offsets, sprite, placing, t)
         cv2.resize(canvas, (size, size), pictures[t], interpolation=cv2.INTER_AREA)
     return pictures, shifts

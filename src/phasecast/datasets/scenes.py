@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from phasecast.datasets.damage import add_bars, as_bytes, compress_clip, photograph, relight
+from phasecast.datasets.degradations import add_bars, as_bytes, compress_clip, photograph, relight
+from phasecast.datasets.layouts import LAYOUTS
 from phasecast.datasets.microscopy import beads
-from phasecast.datasets.paths import clock
 from phasecast.datasets.rendering import motion_blur, render, ripple
 from phasecast.datasets.sprites import overlay
-from phasecast.datasets.stages import STAGES
+from phasecast.datasets.trajectories import clock
 
 SHARES = {
     "traffic": 0.38,
@@ -61,15 +61,15 @@ def generate_scene(
 
 
 def draw_scene(rng: Generator, kind: str, size: int, frames: int, photos: Sequence[np.ndarray]) -> Scene:
-    """Stage a scene of one kind, render it, and film it."""
+    """Lay out a scene of one kind, render it, and degrade it as a camera would."""
     rigid = kind == "rigid"
     times = np.arange(frames + 1.0) - frames // 3 if rigid or kind == "beads" else clock(rng, frames + 1)
     if kind == "beads":
         return Scene(*beads(rng, times, size))
-    stage = STAGES[kind](rng, times, size, photos)
+    layout = LAYOUTS[kind](rng, times, size, photos)
     captions = rng.choice(4, p=[0.7, 0.18, 0.07, 0.05])
-    stage.sprites.extend(overlay(rng, frames + 1, size, photos) for _ in range(captions))
-    pictures, shifts = render(stage, size)
+    layout.sprites.extend(overlay(rng, frames + 1, size, photos) for _ in range(captions))
+    pictures, shifts = render(layout, size)
     if not rigid and rng.random() < 0.07:
         ripple(rng, pictures, shifts)
     if kind not in ("rigid", "traffic") and rng.random() < 0.4:

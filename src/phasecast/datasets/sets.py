@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from phasecast.datasets.bouncing import draw_bouncing
 from phasecast.datasets.digits import draw_lin, draw_rot_lin_scale
 from phasecast.datasets.mnist import load_digits
+from phasecast.datasets.moving_mnist import draw_bouncing
 from phasecast.datasets.solar import draw_solar
 from phasecast.datasets.stored import read_sequences
 from phasecast.errors import InputError

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from phasecast.datasets.paths import heading, object_path, similarity
 from phasecast.datasets.textures import log_uniform, patches, smooth_noise, texture
+from phasecast.datasets.trajectories import heading, object_path, similarity
 
 FINE = 2
 """Scenes are drawn this many times as large as their frames, and then shrunk."""

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import phasecast
 from phasecast.cli.app import app
-from phasecast.datasets.bouncing import draw_bouncing
+from phasecast.datasets.moving_mnist import draw_bouncing
 from phasecast.errors import InputError
 from phasecast.models import load_model
 

@@ -6,24 +6,27 @@ import numpy as np
 import pytest
 from arenas import CROSS, RING, pasted
 
-from phasecast.papers.moving_mnist.rendering import Whereabouts, expected_frame
+from phasecast.papers.moving_mnist.rendering import PositionDistribution, expected_frame
 
 
-def drawn(sprite, places, odds=(1.0,)):
+def drawn(sprite, places, probability=(1.0,)):
     return expected_frame(
-        [(sprite[..., None], Whereabouts.of(np.array(places), np.array(odds)))], (14, 20, 1)
+        [(sprite[..., None], PositionDistribution.of(np.array(places), np.array(probability)))], (14, 20, 1)
     )
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_it_equals_the_mean_over_all_cases(sign):
-    places, odds = np.array([[[3, 1], [4, 1], [6, 4]], [[5, 2], [5, 5], [9, 3]]]), np.array([0.5, 0.3, 0.2])
+    places, probability = (
+        np.array([[[3, 1], [4, 1], [6, 4]], [[5, 2], [5, 5], [9, 3]]]),
+        np.array([0.5, 0.3, 0.2]),
+    )
     mean = sum(
-        odds[i] * odds[j] * pasted((RING, CROSS), [places[0, [i]], places[1, [j]]], (14, 20))[0]
+        probability[i] * probability[j] * pasted((RING, CROSS), [places[0, [i]], places[1, [j]]], (14, 20))[0]
         for i, j in product(range(3), repeat=2)
     )
     sprites = [
-        (sign * sprite[..., None], Whereabouts.of(own, odds))
+        (sign * sprite[..., None], PositionDistribution.of(own, probability))
         for sprite, own in zip((RING, CROSS), places, strict=True)
     ]
     np.testing.assert_allclose(expected_frame(sprites, (14, 20, 1))[..., 0], sign * mean, atol=1e-5)
@@ -42,5 +45,5 @@ def test_the_frame_cuts_a_sprite_off():
 
 
 def test_the_likeliest_place_pools_equal_ones():
-    where = Whereabouts.of(np.array([[1, 2], [5, 3], [5, 3]]), np.array([0.4, 0.3, 0.3]))
+    where = PositionDistribution.of(np.array([[1, 2], [5, 3], [5, 3]]), np.array([0.4, 0.3, 0.3]))
     assert where.likeliest().corner.tolist() == [5, 3]

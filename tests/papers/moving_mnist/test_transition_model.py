@@ -1,4 +1,4 @@
-"""From whole-pixel steps to speeds, and to the odds of what follows."""
+"""From whole-pixel steps to speeds, and to the probability of what follows."""
 
 import math
 from itertools import islice
@@ -10,16 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phasecast.papers.moving_mnist.speed_prior import SpeedPrior
-from phasecast.papers.moving_mnist.subpixel_filter import Gait
-from phasecast.papers.moving_mnist.transition_model import Start, StepNetwork, Tracks
+from phasecast.papers.moving_mnist.subpixel_filter import Belief
+from phasecast.papers.moving_mnist.transition_model import InitialParticles, Tracks, TransitionModel
 
 
 def tracks_of(places):
     return Tracks(torch.tensor(np.floor(places)).float(), torch.zeros(len(places), 2, 3))
 
 
-def gait_of(places):
-    return Gait.of(tracks_of(places).latest(18).steps)
+def belief_of(places):
+    return Belief.of(tracks_of(places).latest(18).steps)
 
 
 def glides(rng, count, speed):
@@ -31,44 +31,47 @@ def glides(rng, count, speed):
 @given(st.floats(1.1, 7), st.floats(3, 12), st.integers(3, 6))
 def test_the_true_speed_is_among_those_tried_despite_a_bounce(speed, turn, after):
     path = speed * np.abs(turn - np.arange(int(turn) + after + 1))
-    speeds = gait_of(np.stack([path, 50 - path])[None]).speeds[:, :, 0]
+    speeds = belief_of(np.stack([path, 50 - path])[None]).speeds[:, :, 0]
     margin = (speeds[1] - speeds[0]) / 2 + 1e-4
     assert ((speeds[0] - margin <= speed) & (speed <= speeds[-1] + margin)).all()
 
 
 def test_a_long_pattern_of_steps_tells_the_next():
     places = 0.1 + np.array([[2.5], [-1 / 3]]) * np.arange(19)
-    odds = gait_of(places[None]).next_lengths(8)[..., 0]
-    assert odds.argmax(0).tolist() == [2, 1]
+    probability = belief_of(places[None]).next_lengths(8)[..., 0]
+    assert probability.argmax(0).tolist() == [2, 1]
 
 
 def test_the_prior_learns_a_speed_and_then_one_axis_sharpens_the_other():
     rng, prior = np.random.default_rng(0), SpeedPrior(8)
     places = glides(rng, 256, 2.8)
-    gait, truth = gait_of(places[..., :-1]), tracks_of(places).positions.diff()[..., -1:].abs().long()
+    belief, truth = belief_of(places[..., :-1]), tracks_of(places).positions.diff()[..., -1:].abs().long()
 
-    def surprise():
-        return -prior.describe(gait)[0].log_softmax(-1).gather(-1, truth).mean()
+    def nll():
+        return -prior.describe(belief)[0].log_softmax(-1).gather(-1, truth).mean()
 
-    before, optimiser = surprise(), torch.optim.Adam(prior.parameters(), 0.02)
+    before, optimiser = nll(), torch.optim.Adam(prior.parameters(), 0.02)
     for _ in range(100):
         optimiser.zero_grad()
-        prior.surprise(gait).mean().backward()
+        prior.nll(belief).mean().backward()
         optimiser.step()
     assert prior.centres[prior.odds.argmax()].item() == pytest.approx(2.8, abs=0.05)
-    assert surprise() < 0.9 * before
+    assert nll() < 0.9 * before
 
 
-def test_a_course_holds_the_steps_so_far_with_the_newest_first():
-    course, step = tracks_of(np.array([[[0, 1, 3, 6], [9, 9, 8, 6]]])).at(torch.tensor([2]), 3)
-    np.testing.assert_array_equal(course.steps[0], [[2, 1, math.nan], [-1, 0, math.nan]])
-    assert (course.position.tolist(), step.tolist()) == ([[3, 8]], [[3, -2]])
+def test_a_trajectory_holds_the_steps_so_far_with_the_newest_first():
+    trajectory, step = tracks_of(np.array([[[0, 1, 3, 6], [9, 9, 8, 6]]])).at(torch.tensor([2]), 3)
+    np.testing.assert_array_equal(trajectory.steps[0], [[2, 1, math.nan], [-1, 0, math.nan]])
+    assert (trajectory.position.tolist(), step.tolist()) == ([[3, 8]], [[3, -2]])
 
 
-def test_each_objects_odds_sum_to_one_and_repeat():
+def test_each_objects_probabilities_sum_to_one_and_repeat():
     torch.manual_seed(0)
-    network, course = StepNetwork(16, 1, 6, 4), tracks_of(glides(np.random.default_rng(1), 3, 2)).latest(6)
-    start = Start(course, torch.tensor([0, 0, 1]), torch.tensor([0.3, 0.7, 1]))
-    for fan, again in islice(zip(network.fans(start), network.fans(start), strict=True), 4):
-        assert torch.zeros(2).index_add(0, fan.owner, fan.odds).tolist() == [1, 1]
-        assert torch.equal(fan.corner, again.corner)
+    network, trajectory = (
+        TransitionModel(16, 1, 6, 4),
+        tracks_of(glides(np.random.default_rng(1), 3, 2)).latest(6),
+    )
+    start = InitialParticles(trajectory, torch.tensor([0, 0, 1]), torch.tensor([0.3, 0.7, 1]))
+    for particles, again in islice(zip(network.propagate(start), network.propagate(start), strict=True), 4):
+        assert torch.zeros(2).index_add(0, particles.owner, particles.probability).tolist() == [1, 1]
+        assert torch.equal(particles.corner, again.corner)

@@ -7,14 +7,19 @@ import torch
 from torch import Tensor, nn
 
 from phasecast import spectral
+from phasecast.papers.autoregressive import Autoregressive
 from phasecast.papers.baselines.losses import squared_and_absolute
 from phasecast.papers.baselines.shapes import check_shape
 from phasecast.papers.layers import Conv, Head
-from phasecast.papers.stepwise import Stepwise
 from phasecast.predictor import Clips
 from phasecast.settings import check_settings
 
-_ONWARD = [8.0, 0.0, 0.0, 0.0]  # the logits to start from: lower learns to bounce sooner, and blurs at first
+_INITIAL_LOGITS = [
+    8.0,
+    0.0,
+    0.0,
+    0.0,
+]  # the logits to start from: lower learns to bounce sooner, and blurs at first
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class TransformerSettings:
         check_settings(self, layers=("conv", "dense"), height=range(1, 513), width=range(1, 513))
 
 
-class FrequencyDomainTransformer(Stepwise):
+class FrequencyDomainTransformer(Autoregressive):
     """Adds the seed frames' phase difference again and again, to each channel by itself.
 
     A transform model looks at the frame and may mirror the motion, as at a wall. A refiner masks the result.
@@ -65,7 +70,7 @@ class _Convolutional(nn.Module):
         super().__init__()
         layers = Conv(3, 24, 5, stride=4), Conv(24, 48, stride=2), Conv(48, 84, stride=2)
         self.hidden = nn.Sequential(*(part for layer in layers for part in (layer, nn.ReLU())))
-        self.head = Head(84, _ONWARD)
+        self.head = Head(84, _INITIAL_LOGITS)
 
     def forward(self, planes: Tensor) -> Tensor:
         y, x = (torch.linspace(-1, 1, side, device=planes.device) for side in planes.shape[2:])
@@ -77,7 +82,7 @@ class _Dense(nn.Module):
     def __init__(self, settings: TransformerSettings) -> None:
         super().__init__()
         self.size = settings.height, settings.width
-        self.hidden, self.head = nn.Linear(settings.height * settings.width, 96), Head(96, _ONWARD)
+        self.hidden, self.head = nn.Linear(settings.height * settings.width, 96), Head(96, _INITIAL_LOGITS)
 
     def forward(self, planes: Tensor) -> Tensor:
         check_shape("fc-fdtn", height=(planes.shape[2], self.size[0]), width=(planes.shape[3], self.size[1]))

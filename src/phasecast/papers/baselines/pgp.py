@@ -8,12 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from phasecast import metrics
-from phasecast.papers.baselines.losses import SlowStarter, clamped, squared_and_absolute
+from phasecast.papers.baselines.losses import SlowCurriculum, squared_and_absolute, straight_through_clamp
 from phasecast.predictor import Clips
 from phasecast.settings import check_settings
 
-_FAINT = 1e-2  # products of factors weaker than this fade out; lower amplifies the noise of empty patches
-_STRUCTURE = 0.05  # the weight of DSSIM, which clears a faint ripple from the ground; more fades the digit
+_NORM_FLOOR = (
+    1e-2  # products of factors weaker than this fade out; lower amplifies the noise of empty patches
+)
+_DSSIM_WEIGHT = 0.05  # the weight of DSSIM, which clears a faint ripple from the ground; more fades the digit
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class GatingSettings:
         check_settings(self, factors=range(1, 513), mappings=range(1, 257))
 
 
-class GatingPyramid(SlowStarter):
+class GatingPyramid(SlowCurriculum):
     """One gated autoencoder relates frames, and a second relates its mappings: velocity and acceleration.
 
     It forecasts each channel by itself, at any size.
@@ -45,7 +47,7 @@ class GatingPyramid(SlowStarter):
 
     def error(self, prediction: Clips, truth: Clips) -> Tensor:
         structure = metrics.dssim(prediction, truth, size=5, padded=True).mean()
-        return squared_and_absolute(prediction, truth) + _STRUCTURE * structure
+        return squared_and_absolute(prediction, truth) + _DSSIM_WEIGHT * structure
 
     def rollout(self, past: Clips) -> Iterator[Tensor]:
         oldest, earlier, later = (frames.flatten(0, 1)[:, None] for frames in past.unbind(1))
@@ -53,7 +55,7 @@ class GatingPyramid(SlowStarter):
         while True:
             before, velocity = velocity, self.first.relate(earlier, later)
             coming = velocity + self.second.apply_to(velocity, self.second.relate(before, velocity))
-            earlier, later = later, clamped(self.first.apply_to(later, coming))
+            earlier, later = later, straight_through_clamp(self.first.apply_to(later, coming))
             yield later.reshape_as(past[:, -1])
 
 
@@ -75,7 +77,7 @@ class _GatedAutoencoder(nn.Module):
 
     def relate(self, earlier: Tensor, later: Tensor) -> Tensor:
         products = self._factors(earlier, self.u_weight) * self._factors(later, self.v_weight)
-        products = products * (products.square().mean(1, keepdim=True) + _FAINT**2).rsqrt()
+        products = products * (products.square().mean(1, keepdim=True) + _NORM_FLOOR**2).rsqrt()
         return F.conv2d(products, _kernels(self.w_weight, 3), padding=1).tanh()
 
     def apply_to(self, later: Tensor, mapping: Tensor) -> Tensor:

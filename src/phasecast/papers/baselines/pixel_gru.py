@@ -8,9 +8,9 @@ import torch
 from scipy.fft import dct
 from torch import Tensor, nn
 
-from phasecast.papers.baselines.losses import DARK, cross_entropy
+from phasecast.papers.autoregressive import Autoregressive
+from phasecast.papers.baselines.losses import DARK_LOGIT, cross_entropy
 from phasecast.papers.baselines.shapes import check_shape
-from phasecast.papers.stepwise import Stepwise
 from phasecast.predictor import Clips
 from phasecast.settings import check_settings
 
@@ -49,7 +49,7 @@ class PixelSettings:
         return self.height * self.width * self.channels
 
 
-class PixelGRU(Stepwise):
+class PixelGRU(Autoregressive):
     """Reads the context, and then runs on from its state alone.
 
     Its dense layers meet the pixels through a fixed cosine basis. They could express the same without it, but
@@ -89,22 +89,20 @@ class PixelGRU(Stepwise):
         while True:
             states = torch.stack([state := self._step(state, self.seen.bias) for _ in range(_AT_ONCE)])
             logits = (_GAINS[1] * down.T) @ self.readout(states).unflatten(2, past.shape[2:]) @ across
-            yield from (logits + DARK).sigmoid().unbind()
+            yield from (logits + DARK_LOGIT).sigmoid().unbind()
 
     @torch.no_grad()
     def _start_as_autoencoder(self) -> None:
         """Hold a blurred copy of what was seen. Random weights take most of a short run to find that."""
-        _, _, news = self.seen.weight.chunk(3)
-        self.readout.weight.copy_(0.3 * news.normal_(std=0.1).T)
+        _, _, candidate_input = self.seen.weight.chunk(3)
+        self.readout.weight.copy_(0.3 * candidate_input.normal_(std=0.1).T)
         self.seen.bias.chunk(3)[1].fill_(2.0)
 
     def _step(self, state: Tensor, seen: Tensor) -> Tensor:
-        (reset, keep, news), (own_reset, own_keep, own) = (
-            seen.chunk(3, -1),
-            self.remembered(state).chunk(3, -1),
-        )
-        candidate = torch.addcmul(news, (reset + own_reset).sigmoid(), own).tanh()
-        return torch.lerp(candidate, state, (keep + own_keep).sigmoid())
+        reset, update, candidate_input = seen.chunk(3, -1)
+        own_reset, own_update, own = self.remembered(state).chunk(3, -1)
+        candidate = torch.addcmul(candidate_input, (reset + own_reset).sigmoid(), own).tanh()
+        return torch.lerp(candidate, state, (update + own_update).sigmoid())
 
 
 def _cosines(side: int) -> Tensor:

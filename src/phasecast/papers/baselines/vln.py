@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from phasecast.papers.baselines.losses import DARK, SlowStarter, cross_entropy
+from phasecast.papers.baselines.losses import DARK_LOGIT, SlowCurriculum, cross_entropy
 from phasecast.papers.layers import Conv, Head
 from phasecast.predictor import Clips
 from phasecast.settings import check_settings
@@ -29,7 +29,7 @@ class LadderSettings:
         check_settings(self, hidden=range(1, 129), context=range(2, 65))
 
 
-class VideoLadder(SlowStarter):
+class VideoLadder(SlowCurriculum):
     """Forecasts each channel by itself, at any size."""
 
     kind = "vln"
@@ -45,7 +45,7 @@ class VideoLadder(SlowStarter):
         self.rungs = nn.ModuleList(_LSTM(width) for width in widths)
         self.merges = nn.ModuleList(Conv(width * (2 + (width != widths[-1])), width, 1) for width in widths)
         self.decoder = nn.ModuleList(Conv(above, below) for below, above in pairwise([widths[0], *widths]))
-        self.head = Head(widths[0], [DARK] * 4)
+        self.head = Head(widths[0], [DARK_LOGIT] * 4)
 
     def error(self, prediction: Clips, truth: Clips) -> Tensor:
         return cross_entropy(prediction, truth)
@@ -54,24 +54,24 @@ class VideoLadder(SlowStarter):
         *seeds, planes = (frames.flatten(0, 1)[:, None] for frames in past.unbind(1))
         memories: list[Memory | None] = [None] * len(self.rungs)
         for seed in seeds:
-            self._climb(seed, memories)
+            self._encode(seed, memories)
         while True:
-            logits = self._descend(self._climb(planes, memories))
+            logits = self._decode(self._encode(planes, memories))
             planes = logits[..., : past.shape[-2], : past.shape[-1]].sigmoid()
             yield planes.reshape_as(past[:, -1])
 
-    def _climb(self, features: Tensor, memories: list[Memory | None]) -> list[list[Tensor]]:
-        """Renew `memories`, and return what crosses each rung: the features, and their LSTM's output."""
-        crossing = []
+    def _encode(self, features: Tensor, memories: list[Memory | None]) -> list[list[Tensor]]:
+        """Renew `memories`, and return each level's skip connection: its features and its LSTM's output."""
+        skips = []
         for level, (encode, rung) in enumerate(zip(self.encoder, self.rungs, strict=True)):
             features = F.leaky_relu(_normalised(encode(features)))
             memories[level] = memory = rung(features, memories[level])
-            crossing.append([features, memory[0]])
-        return crossing
+            skips.append([features, memory[0]])
+        return skips
 
-    def _descend(self, crossing: list[list[Tensor]]) -> Tensor:
+    def _decode(self, skips: list[list[Tensor]]) -> Tensor:
         above: list[Tensor] = []
-        for level, lateral in reversed([*enumerate(crossing)]):
+        for level, lateral in reversed([*enumerate(skips)]):
             above = [F.interpolate(features, lateral[0].shape[2:]) for features in above]
             merged = F.leaky_relu(self.merges[level](torch.cat([*lateral, *above], 1)))
             above = [F.leaky_relu(_normalised(self.decoder[level](merged)))]
@@ -85,11 +85,11 @@ class _LSTM(nn.Module):
 
     def forward(self, features: Tensor, memory: Memory | None) -> Memory:
         gates = self.seen(features) + self.remembered(memory[0]) if memory else self.seen(features)
-        write, keep, read, news = gates.chunk(4, 1)
-        cell = write.sigmoid() * news.tanh()
+        input_gate, forget_gate, output_gate, candidate = gates.chunk(4, 1)
+        cell = input_gate.sigmoid() * candidate.tanh()
         if memory:
-            cell = torch.addcmul(cell, keep.sigmoid(), memory[1])
-        return read.sigmoid() * cell.tanh(), cell
+            cell = torch.addcmul(cell, forget_gate.sigmoid(), memory[1])
+        return output_gate.sigmoid() * cell.tanh(), cell
 
 
 def _normalised(features: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Sprites, carried on by a network that has learned their arena, and drawn wherever they may be."""
+"""Sprites are tracked, propagated as particles by a learned transition model, and drawn in expectation."""
 
 import math
 from abc import abstractmethod
@@ -14,17 +14,18 @@ from torch import Tensor
 
 from phasecast.objects.video import Film
 from phasecast.ops import to_bytes
-from phasecast.papers.moving_mnist.rendering import Whereabouts, expected_frame
-from phasecast.papers.moving_mnist.replay_buffer import Logbook, tracks_of
+from phasecast.ops.arrays import tree_map
+from phasecast.papers.moving_mnist.rendering import PositionDistribution, expected_frame
+from phasecast.papers.moving_mnist.replay_buffer import ReplayBuffer, tracks_of
 from phasecast.papers.moving_mnist.sprites import Collage, find_collage
-from phasecast.papers.moving_mnist.transition_model import Fan, Start, StepNetwork
+from phasecast.papers.moving_mnist.transition_model import InitialParticles, Particles, TransitionModel
 from phasecast.papers.relational import Window
 from phasecast.papers.relational.base import RelationalSettings
 from phasecast.predictor import Clips, Frame, MotionField, Predictor, Unrolled, valid_everywhere
 from phasecast.settings import check_settings
 
-_LESSONS = 512  # moments of tracks in an update
-_PUNCTUAL = 0.05  # of a step; the network counts in frames, so a clip with more jitter is not for it
+_SAMPLES = 512  # moments of tracks in an update
+_JITTER = 0.05  # of a step; the network counts in frames, so a clip with more jitter is not for it
 _FARTHEST = 200  # steps that are followed; later leads get the frame of this one
 
 
@@ -41,12 +42,12 @@ class ArenaSettings:
         check_settings(self, hidden=range(1, 513), depth=range(1, 9), memory=range(3, 65), reach=range(1, 33))
 
 
-class Play(NamedTuple):
+class SpriteScene(NamedTuple):
     """One clip that shows the arena."""
 
     film: Film
     collage: Collage
-    start: Start
+    start: InitialParticles
 
 
 class SpritePredictor(Unrolled[Window]):
@@ -66,8 +67,8 @@ class SpritePredictor(Unrolled[Window]):
     def __init__(self, settings: ArenaSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.network = StepNetwork(settings.hidden, settings.depth, settings.memory, settings.reach)
-        self._logbook = Logbook(settings.memory, settings.reach)
+        self.network = TransitionModel(settings.hidden, settings.depth, settings.memory, settings.reach)
+        self._replay = ReplayBuffer(settings.memory, settings.reach)
 
     @abstractmethod
     def fallback(self, device: torch.device) -> Predictor:
@@ -80,7 +81,7 @@ class SpritePredictor(Unrolled[Window]):
         newest = state.frames[-1]
         clips = [
             self._frames(part, leads, sharp, newest)
-            if isinstance(part, Play)
+            if isinstance(part, SpriteScene)
             else self.fallback(newest.device).predict(part, leads, sharp=sharp)
             for part in state.analysed(self._parts)
         ]
@@ -90,7 +91,7 @@ class SpritePredictor(Unrolled[Window]):
         newest = state.frames[-1]
         clips = [
             valid_everywhere(newest[:1], leads)
-            if isinstance(part, Play)
+            if isinstance(part, SpriteScene)
             else self.fallback(newest.device).valid(part, leads)
             for part in state.analysed(self._parts)
         ]
@@ -99,69 +100,73 @@ class SpritePredictor(Unrolled[Window]):
     def motion(self, state: Window) -> MotionField:
         device = state.frames[-1].device
         fields = [
-            _motion(part, device) if isinstance(part, Play) else self.fallback(device).motion(part)
+            _motion(part, device) if isinstance(part, SpriteScene) else self.fallback(device).motion(part)
             for part in state.analysed(self._parts)
         ]
         return MotionField(*map(torch.cat, zip(*fields, strict=True)))
 
     def loss(self, past: Clips, future: Clips, done: float, rng: Generator) -> Tensor:
-        """Return the surprise at each next step, on the tracks of this batch and of earlier ones."""
+        """Return the negative log-likelihood of each next step, on this batch and on replayed tracks."""
         clips, size = torch.cat([past, future], 1).movedim(2, -1).numpy(force=True), self.network.size
         if self.training:
-            self._logbook.enter(clips)
+            self._replay.add(clips)
             size.copy_(torch.tensor(clips.shape[3:1:-1]))
-        found = self._logbook.lessons(_LESSONS, rng) if self.training else self._logbook.examination(clips)
-        if found is None:  # as surprised as a blind guess, with nothing to learn
+        found = self._replay.sample(_SAMPLES, rng) if self.training else self._replay.validation_batch(clips)
+        if found is None:  # the loss of a blind guess, with nothing to learn
             weights = torch.stack([weight.sum() for weight in self.parameters()])
             return math.log(2 * self.settings.reach + 1) + 0 * weights.sum()
-        return self.network.loss(found[0].to(size.device), found[1].to(size.device))
+        return self.network.loss(*tree_map(lambda part: part.to(size.device), found))
 
-    def _parts(self, state: Window) -> list[Play | Window]:
+    def _parts(self, state: Window) -> list[SpriteScene | Window]:
         clips = [
             Window(frames, state.times) for frames in zip(*(f.split(1) for f in state.frames), strict=True)
         ]
-        return [self._play(clip) or clip for clip in clips]
+        return [self._scene(clip) or clip for clip in clips]
 
-    def _play(self, clip: Window) -> Play | None:
+    def _scene(self, clip: Window) -> SpriteScene | None:
         size, times = self.network.size, np.array(clip.times)
-        evenly = len(times) > 1 and np.allclose(np.diff(times), 1, atol=_PUNCTUAL)
+        evenly = len(times) > 1 and np.allclose(np.diff(times), 1, atol=_JITTER)
         if not evenly or [*clip.frames[0].shape[:1:-1]] != size.tolist():
             return None
         film = Film(torch.cat(clip.frames).movedim(1, -1).numpy(force=True), times)
         collage = find_collage(film, self.settings.reach)
         if not collage or not any(np.diff(cutout.corners).any() for cutout in collage.cutouts):
             return None
-        rivals = [
+        hypotheses = [
             (index, *reading) for index, own in enumerate(collage.cutouts) for reading in own.readings()
         ]
-        owners, cutouts, odds = zip(*rivals, strict=True)
-        tracks = tracks_of(cutouts).to(size.device)
-        start = self.network.start(tracks, size.new_tensor(owners).long(), size.new_tensor(odds))
-        return start and Play(film, collage, start)
+        owners, cutouts, probability = zip(*hypotheses, strict=True)
+        tracks = tree_map(lambda part: part.to(size.device), tracks_of(cutouts))
+        start = self.network.start(tracks, size.new_tensor(owners).long(), size.new_tensor(probability))
+        return start and SpriteScene(film, collage, start)
 
-    def _frames(self, play: Play, leads: Sequence[float], sharp: float, like: Frame) -> Iterator[Frame]:
-        coming, fans = self.network.fans(play.start), list[Fan]()
+    def _frames(
+        self, scene: SpriteScene, leads: Sequence[float], sharp: float, like: Frame
+    ) -> Iterator[Frame]:
+        coming, by_step = self.network.propagate(scene.start), list[Particles]()
         for lead in (min(lead, _FARTHEST) for lead in leads):
             steps = max(1, math.ceil(lead))
-            fans.extend(islice(coming, max(0, steps - len(fans))))
-            frame = torch.from_numpy(_drawn(play, fans[steps - 1], steps - lead, sharp)).movedim(-1, 0)[None]
+            by_step.extend(islice(coming, max(0, steps - len(by_step))))
+            drawn = _drawn(scene, by_step[steps - 1], steps - lead, sharp)
+            frame = torch.from_numpy(drawn).movedim(-1, 0)[None]
             yield (to_bytes(frame.contiguous()) if like.dtype == torch.uint8 else frame).to(like.device)
 
 
-def _drawn(play: Play, fan: Fan, early: float, sharp: float) -> np.ndarray:
-    """Return the frame that comes the share `early` of a step before the fan's."""
-    owners, places, odds = (x.numpy(force=True) for x in (fan.owner, fan.corner - early * fan.step, fan.odds))
+def _drawn(scene: SpriteScene, particles: Particles, early: float, sharp: float) -> np.ndarray:
+    """Return the frame that comes the share `early` of a step before the particles'."""
+    owners, corners, steps, probability = (part.numpy(force=True) for part in particles)
+    places = corners - early * steps
     sprites = []
-    for index, cutout in enumerate(play.collage.cutouts):
-        where = Whereabouts.of(places[owners == index], odds[owners == index])
+    for index, cutout in enumerate(scene.collage.cutouts):
+        where = PositionDistribution.of(places[owners == index], probability[owners == index])
         sprites.append((cutout.image, where.likeliest() if sharp >= 0.5 else where))
-    return play.film.range.from_unit(play.collage.ground + expected_frame(sprites, play.film.shape))
+    return scene.film.range.from_unit(scene.collage.ground + expected_frame(sprites, scene.film.shape))
 
 
-def _motion(play: Play, device: torch.device) -> MotionField:
+def _motion(scene: SpriteScene, device: torch.device) -> MotionField:
     """Give each pixel the last step of the sprite that shows there."""
-    field, strongest = (np.zeros((*planes, *play.film.shape[:2]), np.float32) for planes in ((3,), ()))
-    for cutout in play.collage.cutouts:
+    field, strongest = (np.zeros((*planes, *scene.film.shape[:2]), np.float32) for planes in ((3,), ()))
+    for cutout in scene.collage.cutouts:
         (x, y), strength = cutout.corners[:, -1], np.abs(cutout.image).max(-1)
         box = np.s_[y : y + len(strength), x : x + strength.shape[1]]
         step = cutout.corners[:, -1] - cutout.corners[:, -2]

@@ -1,4 +1,4 @@
-"""The tracks found in training. Finding one costs as much as learning from it hundreds of times."""
+"""The replay buffer of tracks. Finding one costs as much as learning from it hundreds of times."""
 
 import math
 from collections.abc import Sequence
@@ -10,13 +10,14 @@ from torch import Tensor
 
 from phasecast.errors import InputError
 from phasecast.objects.video import Film
+from phasecast.ops.arrays import tree_map
 from phasecast.papers.moving_mnist.sprites import Cutout, find_collage
-from phasecast.papers.moving_mnist.transition_model import Course, Tracks
+from phasecast.papers.moving_mnist.transition_model import Tracks, Trajectory
 
 _CAPACITY = 2**18  # tracks; past it, the oldest are forgotten
 _PATIENCE = 64  # sequences that may come without a track before the first one
-_FORGETFUL = 0.3  # the share of lessons that start later than their track, for variety
-_LEANING = 0.6  # below 1, it favours steps with a long past, from which forecasts are mostly made
+_TRUNCATED = 0.3  # the share of samples that start later than their track, for variety
+_LATE_BIAS = 0.6  # below 1, it favours steps with a long past, from which forecasts are mostly made
 
 
 def tracks_of(cutouts: Sequence[Cutout]) -> Tracks:
@@ -25,7 +26,7 @@ def tracks_of(cutouts: Sequence[Cutout]) -> Tracks:
     return Tracks(torch.from_numpy(positions).float(), torch.from_numpy(outlines).float())
 
 
-class Logbook:
+class ReplayBuffer:
     """Each sequence is searched once, and its tracks are cut to `memory` steps and the one that follows."""
 
     def __init__(self, memory: int, reach: int) -> None:
@@ -36,7 +37,7 @@ class Logbook:
         self._tracks: Tracks | None = None
         self._offered = self._count = 0
 
-    def enter(self, clips: np.ndarray) -> None:
+    def add(self, clips: np.ndarray) -> None:
         """Keep the tracks of sequences `(count, time, y, x, channel)`."""
         size = clips.shape[3:1:-1]
         self._size = self._size or size
@@ -56,20 +57,22 @@ class Logbook:
                 f"{self._reach} pixels a frame; for faster ones use --set reach=N, or train another model"
             )
 
-    def lessons(self, count: int, rng: Generator) -> tuple[Course, Tensor] | None:
+    def sample(self, count: int, rng: Generator) -> tuple[Trajectory, Tensor] | None:
         """Return random moments of the tracks that are kept, each with the step that followed."""
         if self._tracks is None:
             return None
         rows = torch.from_numpy(rng.integers(min(self._count, _CAPACITY), size=count))
-        tracks = Tracks(*(part[rows] for part in self._tracks))
+        tracks = tree_map(lambda part: part[rows], self._tracks)
         early, kept, forgets = torch.from_numpy(rng.random((3, count)))
         steps = tracks.positions[:, 0].isfinite().sum(-1) - 1
-        course, step = tracks.at(self._memory - ((1 - early**_LEANING) * (steps - 1e-6)).long(), self._memory)
-        ages = torch.where(forgets < _FORGETFUL, 1 + kept * self._memory, math.inf)
-        course.steps.masked_fill_(torch.arange(self._memory) >= ages[:, None, None], math.nan)
-        return course, step
+        trajectory, step = tracks.at(
+            self._memory - ((1 - early**_LATE_BIAS) * (steps - 1e-6)).long(), self._memory
+        )
+        ages = torch.where(forgets < _TRUNCATED, 1 + kept * self._memory, math.inf)
+        trajectory.steps.masked_fill_(torch.arange(self._memory) >= ages[:, None, None], math.nan)
+        return trajectory, step
 
-    def examination(self, clips: np.ndarray) -> tuple[Course, Tensor] | None:
+    def validation_batch(self, clips: np.ndarray) -> tuple[Trajectory, Tensor] | None:
         """Return every moment of sequences that are not to be learned from."""
         found = []
         for clip in clips:

@@ -9,18 +9,18 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from phasecast.papers.moving_mnist.subpixel_filter import REBOUNDS, Gait
+from phasecast.papers.moving_mnist.subpixel_filter import REBOUNDS, Belief
 
 _BINS = 256  # of the prior's table, for each pixel a frame
 _MODES = 8
-_BRISK = 4  # scales the logarithms, so that a width can fall a hundredfold within a few hundred updates
-_CUT_SHORT = 0.05  # the odds that something stopped the newest step
-_FLOOR = 1e-6  # the odds of a bin that no mode covers
-_NOTHING = 1e-18
+_LOG_GAIN = 4  # scales the logarithms, so that a width can fall a hundredfold within a few hundred updates
+_CUT_SHORT = 0.05  # the probability that something stopped the newest step
+_FLOOR = 1e-6  # the probability of a bin that no mode covers
+_TINY = 1e-18
 
 
 class SpeedPrior(nn.Module):
-    """A mixture of normal distributions that starts out flat, and the odds of each kind of rebound."""
+    """A mixture of normal distributions that starts out flat, and the probability of each kind of rebound."""
 
     def __init__(self, reach: int) -> None:
         super().__init__()
@@ -29,61 +29,63 @@ class SpeedPrior(nn.Module):
         self.widths, self.odds = nn.Parameter(torch.zeros(_MODES)), nn.Parameter(torch.zeros(_MODES))
         self.rebounds = nn.Parameter(torch.zeros(len(REBOUNDS)))
 
-    def surprise(self, gait: Gait) -> Float[Tensor, " object"]:
-        """Return the negative log odds of the speed that the steps imply."""
-        across, down = _likelihood(self._weighed(gait)).unbind(1)
-        return -((self._pairs(gait) * down).sum(1) * across).sum(0).log()
+    def nll(self, belief: Belief) -> Float[Tensor, " object"]:
+        """Return the negative log probability of the speed that the steps imply."""
+        across, down = _likelihood(self._weighed(belief)).unbind(1)
+        return -((self._pairs(belief) * down).sum(1) * across).sum(0).log()
 
-    def misfit(self, gait: Gait) -> Float[Tensor, "2 object"]:
-        """Return the negative log odds of the kind of rebound that the steps imply."""
-        kinds = _shares(gait.within(0, math.inf).sum(1))
+    def rebound_nll(self, belief: Belief) -> Float[Tensor, "2 object"]:
+        """Return the negative log probability of the kind of rebound that the steps imply."""
+        kinds = _normalised(belief.within(0, math.inf).sum(1))
         return -(kinds * self._rebounds()[:, None, None]).sum(0).log()
 
     @torch.no_grad()
     def describe(
-        self, gait: Gait
+        self, belief: Belief
     ) -> tuple[Float[Tensor, "object 2 length"], Float[Tensor, "object 2 feature"]]:
-        """Return the log odds of the next step's length if nothing is in the way, and what else is known."""
-        gait = self._weighed(gait)
-        pairs, (across, down) = self._pairs(gait), _likelihood(gait).unbind(1)
+        """Return the log probability of each length of a free next step, and features for the network."""
+        belief = self._weighed(belief)
+        pairs, (across, down) = self._pairs(belief), _likelihood(belief).unbind(1)
         prior = torch.stack([(pairs * down).sum(1), (pairs * across[:, None]).sum(0)], 1)
-        gait = gait._replace(fit=gait.fit * _shares(prior))
+        belief = belief._replace(fit=belief.fit * _normalised(prior))
         # The newest step was longer than a free one, as long, or shorter.
         cases = torch.stack(
-            [gait.within(*ends).sum((0, 1)) for ends in ((-math.inf, 0), (0, 1), (1, math.inf))]
+            [belief.within(*ends).sum((0, 1)) for ends in ((-math.inf, 0), (0, 1), (1, math.inf))]
         )
-        posterior, odds = (
-            _likelihood(gait),
-            torch.cat([_shares(gait.next_lengths(self.reach)), _shares(cases)]),
+        posterior, probability = (
+            _likelihood(belief),
+            torch.cat([_normalised(belief.next_lengths(self.reach)), _normalised(cases)]),
         )
-        mean = (posterior * gait.speeds).sum(0, keepdim=True)
-        spread = (posterior * (gait.speeds - mean).square()).sum(0, keepdim=True)
-        logs, angle = (odds * 300).log1p(), math.tau * mean
+        mean = (posterior * belief.speeds).sum(0, keepdim=True)
+        spread = (posterior * (belief.speeds - mean).square()).sum(0, keepdim=True)
+        logs, angle = (probability * 300).log1p(), math.tau * mean
         rest = mean / 2, angle.sin(), angle.cos(), (spread + _FLOOR).log() / 5, cases.sum(0, keepdim=True) > 0
-        return logs[: -len(cases)].permute(2, 1, 0), torch.cat([2 * odds, logs / 3, *rest]).permute(2, 1, 0)
+        return logs[: -len(cases)].permute(2, 1, 0), torch.cat([2 * probability, logs / 3, *rest]).permute(
+            2, 1, 0
+        )
 
     def _rebounds(self) -> Tensor:
-        return (_BRISK * self.rebounds).softmax(0)
+        return (_LOG_GAIN * self.rebounds).softmax(0)
 
-    def _weighed(self, gait: Gait) -> Gait:
-        return gait._replace(fit=gait.fit * self._rebounds().detach()[:, None, None, None])
+    def _weighed(self, belief: Belief) -> Belief:
+        return belief._replace(fit=belief.fit * self._rebounds().detach()[:, None, None, None])
 
-    def _pairs(self, gait: Gait) -> Float[Tensor, "speed speed object"]:
-        """Return the prior odds of each pair of speeds, across and down."""
-        bins = torch.arange(3 * _BINS * (self.reach + 1) // 2).to(gait.speeds) / _BINS
-        widths = (_BRISK * self.widths).exp() + 1 / _BINS
+    def _pairs(self, belief: Belief) -> Float[Tensor, "speed speed object"]:
+        """Return the prior probability of each pair of speeds, across and down."""
+        bins = torch.arange(3 * _BINS * (self.reach + 1) // 2).to(belief.speeds) / _BINS
+        widths = (_LOG_GAIN * self.widths).exp() + 1 / _BINS
         modes = (-0.5 * ((bins - self.centres[:, None]) / widths[:, None]).square().clamp(max=60)).softmax(1)
-        table = ((_BRISK * self.odds).softmax(0) @ modes + _FLOOR) / bins.clamp(min=1)
-        across, down = (_BINS * gait.speeds).square().unbind(1)
+        table = ((_LOG_GAIN * self.odds).softmax(0) @ modes + _FLOOR) / bins.clamp(min=1)
+        across, down = (_BINS * belief.speeds).square().unbind(1)
         whole = (across[:, None] + down).sqrt_().round_().int()
         return table.index_select(0, whole.flatten()).view_as(whole)
 
 
-def _likelihood(gait: Gait) -> Float[Tensor, "speed 2 object"]:
-    return _shares((gait.within(0, 1) + _CUT_SHORT * gait.within(1, math.inf)).sum(0))
+def _likelihood(belief: Belief) -> Float[Tensor, "speed 2 object"]:
+    return _normalised((belief.within(0, 1) + _CUT_SHORT * belief.within(1, math.inf)).sum(0))
 
 
-def _shares(weights: Tensor) -> Tensor:
+def _normalised(weights: Tensor) -> Tensor:
     """Scale to a sum of 1 along the first axis. Where nothing fits, all is equally likely."""
-    weights = weights + _NOTHING
+    weights = weights + _TINY
     return weights / weights.sum(0)

@@ -1,7 +1,7 @@
 """What whole-pixel steps say about the speed behind them.
 
 An object at 2.4 pixels a frame steps 2, 2, 3, 2, 3, and few speeds round to just that. For each of those,
-a `Gait` keeps where in its pixel the object can then be: its phase, counted the way that it goes.
+a `Belief` keeps where in its pixel the object can then be: its phase, counted the way that it goes.
 """
 
 import math
@@ -14,28 +14,28 @@ from torch import Tensor
 
 Steps = Float[Tensor, "object 2 memory"]
 """The newest first, and NaN before the first sighting."""
-Rivals = Float[Tensor, "rebound speed 2 object"]
+Hypotheses = Float[Tensor, "rebound speed 2 object"]
 """Objects come last, where the arithmetic on these short axes is several times faster."""
 
 REBOUNDS = (math.nan, 0.0, 0.5)
 """Where in a pixel a turn may leave an object: anywhere, at its edge or in its middle. Training decides."""
 
 _SPEEDS = 16  # tried on each axis; the prior on pairs of them costs their square
-_PINNED = 0.02  # pixels; the play that a known phase is given, which the spacing of the speeds calls for
+_PINNED = 0.02  # pixels; the slack that a known phase is given, which the spacing of the speeds calls for
 
 
-class Gait(NamedTuple):
-    """It heeds all steps but the newest, which something may have cut short."""
+class Belief(NamedTuple):
+    """The filter's state. It heeds all steps but the newest, which something may have cut short."""
 
     speeds: Float[Tensor, "speed 2 object"]
-    fit: Rivals
+    fit: Hypotheses
     """How likely the steps before the last straight run are."""
-    low: Rivals
-    high: Rivals
+    low: Hypotheses
+    high: Hypotheses
     """The range of the phase now, if the newest step was free. Only 0 to 1 agrees with that step."""
 
     @classmethod
-    def of(cls, steps: Steps) -> "Gait":
+    def of(cls, steps: Steps) -> "Belief":
         ways = heading(steps)
         turns = F.pad(ways[..., :-1] * ways[..., 1:] < 0, (0, 1))
         cut = _cut_short(steps, turns)
@@ -47,14 +47,14 @@ class Gait(NamedTuple):
         phases = torch.where(ways[:, None, None] > 0, phases, 1 - phases)
         # A slow object may rest some frames on a wall's pixel, and then the moment of its turn is unknown.
         pinned = turns[:, None, None] & (phases + speeds[0] >= 1)
-        play = torch.where(pinned, _PINNED, 1.0)
-        starts = phases.nan_to_num() * (1 - play)
+        slack = torch.where(pinned, _PINNED, 1.0)
+        starts = phases.nan_to_num() * (1 - slack)
         loose = (cut[:, None, None] | (turns[:, None, None] & ~pinned)).to(lengths.dtype)
-        fit, low, high = _filtered(speeds, lengths, loose, starts, starts + play)
+        fit, low, high = _filtered(speeds, lengths, loose, starts, starts + slack)
         drift = speeds - lengths[0]
-        return cls(speeds, fit / play.prod(0), low + drift, high.maximum(low) + drift)
+        return cls(speeds, fit / slack.prod(0), low + drift, high.maximum(low) + drift)
 
-    def within(self, least: float, most: float) -> Rivals:
+    def within(self, least: float, most: float) -> Hypotheses:
         """Return the likelihood of the steps, with a phase in this range."""
         return self.fit * (self.high.clamp(least, most) - self.low.clamp(least, most))
 
@@ -63,10 +63,10 @@ class Gait(NamedTuple):
         low, high = self.low.clamp(0, 1), self.high.clamp(0, 1)
         short = self.speeds.floor()
         edge = (short + 1 - self.speeds).clamp(low, high)
-        odds = low.new_zeros(reach + 3, *low.shape[2:])
+        probability = low.new_zeros(reach + 3, *low.shape[2:])
         for length, room in ((short, edge - low), (short + 1, high - edge)):
-            odds.scatter_add_(0, length.long(), (self.fit * room).sum(0))
-        return odds[: reach + 1]
+            probability.scatter_add_(0, length.long(), (self.fit * room).sum(0))
+        return probability[: reach + 1]
 
 
 def heading(steps: Steps) -> Steps:
@@ -92,7 +92,7 @@ def _speeds(lengths: Tensor, loose: Tensor, most: Tensor) -> Tensor:
     return torch.lerp(least, most, (torch.arange(_SPEEDS).to(lengths)[:, None, None] + 0.5) / _SPEEDS)
 
 
-def _filtered(speeds: Tensor, lengths: Tensor, loose: Tensor, *fresh: Tensor) -> tuple[Rivals, ...]:
+def _filtered(speeds: Tensor, lengths: Tensor, loose: Tensor, *fresh: Tensor) -> tuple[Hypotheses, ...]:
     """Narrow the phase step by step. A `loose` step closes a run, and the next has a `fresh` range."""
     low = speeds.new_zeros(len(REBOUNDS), *speeds.shape)
     fit, high = low + 1, low + 1

@@ -1,4 +1,4 @@
-"""What `relational` and `objects` share: a window of frames, the dynamics, and how those are taught."""
+"""What `relational` and `objects` share: a window of frames, the dynamics, and how those are trained."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -82,14 +82,14 @@ class Related(Unrolled[Window]):
         count = past.shape[1]
         times = np.arange(1.0 - count, future.shape[1] + 1)
         shown = slice(count - int(rng.integers(3, min(count, self.context) + 1)), count)
-        lessons = [self._lesson(self.tracks(clip), times, shown, rng) for clip in clips]
-        inputs, line, circle = (torch.cat(part) for part in zip(*lessons, strict=True))
+        examples = [self._example(self.tracks(clip), times, shown, rng) for clip in clips]
+        inputs, line, circle = (torch.cat(part) for part in zip(*examples, strict=True))
         weight = self.dynamics(inputs)
         line, circle = line.to(weight.device), circle.to(weight.device)
         error = torch.lerp(line, circle, weight[:, None, None]).square().sum(-1).mean(-1)
         return (error / PRECISION**2).log1p().sum() / max(len(error), 1)
 
-    def _lesson(
+    def _example(
         self, tracks: np.ndarray, times: np.ndarray, shown: slice, rng: Generator
     ) -> tuple[Tensor, ...]:
         """Return the GRU's input for each link, and the line's and the circle's errors `(link, lead, 2)`."""

@@ -59,9 +59,8 @@ class Cells(nn.Module):
     def on_pixels(self, cells: Float[Tensor, "batch channel rows columns"], like: Frames) -> Frames:
         """Interpolate values between the cells' centres."""
         size = [(count - 1) * self.settings.hop + 1 for count in cells.shape[2:]]
-        return F.interpolate(cells, size, mode="bilinear", align_corners=True)[
-            ..., : like.shape[2], : like.shape[3]
-        ]
+        pixels = F.interpolate(cells, size, mode="bilinear", align_corners=True)
+        return pixels[..., : like.shape[2], : like.shape[3]]
 
 
 class WholeImage(Cells):

@@ -12,24 +12,24 @@ from torch import Tensor, nn
 from phasecast import metrics, spectral
 from phasecast.errors import InputError
 from phasecast.ops import CELL, agreement, enlarge, shrink, standardised
-from phasecast.papers.stepwise import Recent, Stepwise, unchanged
+from phasecast.papers.autoregressive import Autoregressive, Context, unchanged
 from phasecast.papers.thesis.cells import Cells, Difference, Frames, Spectra, WholeImage
 from phasecast.papers.thesis.correlations import CorrelationRefiner
 from phasecast.papers.thesis.residual import ResidualNetwork
 from phasecast.papers.thesis.segmentation import merge, part
 from phasecast.papers.thesis.settings import ThesisSettings
-from phasecast.papers.thesis.shifts import Field, Pair, ShiftRefiner
+from phasecast.papers.thesis.shifts import Flow, Pair, ShiftRefiner
 from phasecast.predictor import Clips, MotionField
 
 _EMPTY = 1e-2  # a cell whose spectrum stays below it holds less than a thousandth of white, and is skipped
-_SCHOOLING = {"correlations": (4, 3e-4), "residual": (2, 5e-4), "shifts": (4, 1e-3), "none": (4, 5e-2)}
+_TRAINING = {"correlations": (4, 3e-4), "residual": (2, 5e-4), "shifts": (4, 1e-3), "none": (4, 5e-2)}
 """The batch size and the learning rate for each refiner."""
-_UNPARTED = 0.5  # of the training batches; with none, it learns that a frame has only one motion
+_SINGLE_LAYER = 0.5  # of the training batches; with none, it learns that a frame has only one motion
 _BYTES_A_BIN = 50  # that a step takes for each channel and for their mean, as measured: six complex spectra
 _MOST_BYTES = 16 * 2**30
 
 
-class LocalPhasePredictor(Stepwise):
+class LocalPhasePredictor(Autoregressive):
     """Measures on the mean of the channels, and moves them all."""
 
     kind = "local-phase"
@@ -39,7 +39,7 @@ class LocalPhasePredictor(Stepwise):
     def __init__(self, settings: ThesisSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.batch_size, self.learning_rate = _SCHOOLING[settings.refiner]
+        self.batch_size, self.learning_rate = _TRAINING[settings.refiner]
         self.cells = WholeImage(settings) if settings.whole_image else Cells(settings)
         if settings.refiner == "correlations":
             self.correlations = CorrelationRefiner(settings.cell, settings.reach, feedback=settings.feedback)
@@ -58,23 +58,23 @@ class LocalPhasePredictor(Stepwise):
     def loss(self, past: Clips, future: Clips, done: float, rng: Generator) -> Tensor:
         steps = self.settings.layers * (1 + future.shape[1] + self.settings.rehearsals)
         self._check_memory(past, steps, "crop the sequences")
-        whole = self.settings.layers > 1 and rng.random() < _UNPARTED
-        return self._loss(self._unparted if whole else self.rollout, past, future, done)
+        whole = self.settings.layers > 1 and rng.random() < _SINGLE_LAYER
+        return self._loss(self._single_layer if whole else self.rollout, past, future, done)
 
     def rollout(self, past: Clips) -> Iterator[Tensor]:
         if self.settings.layers == 1:
-            return self._unparted(past)
+            return self._single_layer(past)
         layers, owners = part(past, self.settings.layers)
-        return (merge(frames, owners) for frames in self._unparted(layers))
+        return (merge(frames, owners) for frames in self._single_layer(layers))
 
     def steps(self, past: Clips) -> Iterator[tuple[Frames, Difference, Any]]:
         """Yield each prediction, the phase difference that made it, and the refiner's own output."""
         self._check_memory(past, 1, "shrink them, give fewer at once, or use the model default")
         frames, shifts = past[:, -1], self.settings.refiner == "shifts"
-        read = partial(_levelled, leak=self.cells.leak(frames)) if shifts else _grey
+        read = partial(_without_leakage, leak=self.cells.leak(frames)) if shifts else _grey
         before, spectra = _grey(self.cells.analyse(past[:, -2]))[:, None], self.cells.analyse(frames)
         earlier, later = read(before), read(spectra)
-        output = self._rehearse(past[:, -2], before, earlier, later, read) if shifts else None
+        output = self._iterate(past[:, -2], before, earlier, later, read) if shifts else None
         del before  # or it is held for as long as the rollout lasts
         difference, output = self._refine(earlier, later, output)
         while True:
@@ -89,16 +89,16 @@ class LocalPhasePredictor(Stepwise):
                 earlier, later = later, read(spectra)
                 difference, output = self._refine(earlier, later, output if self.settings.feedback else None)
 
-    def motion(self, state: Recent) -> MotionField:
+    def motion(self, state: Context) -> MotionField:
         past = self.scaled(state.frames)[0]
         _, difference, output = next(self.steps(past))
-        shift = output.shift if isinstance(output, Field) else _soft_shift(difference)
+        shift = output.shift if isinstance(output, Flow) else _soft_shift(difference)
         shift = self.cells.on_pixels(shift, past[:, -1]) * ~unchanged(past)
         earlier, later = standardised(*past.mean(2).split(1, 1))[0].split(1, 1)
         confidence = enlarge(agreement(earlier, later, shrink(shift, CELL)), CELL, shift.shape)
         return MotionField(shift / state.spacing, confidence)
 
-    def _unparted(self, past: Clips) -> Iterator[Tensor]:
+    def _single_layer(self, past: Clips) -> Iterator[Tensor]:
         return (frames for frames, _, _ in self.steps(past))
 
     def _check_memory(self, past: Clips, steps: int, remedy: str) -> None:
@@ -119,10 +119,10 @@ class LocalPhasePredictor(Stepwise):
     def _refine(self, earlier: Difference, later: Difference, last: Any) -> tuple[Difference, Any]:
         if self.settings.refiner == "shifts":
             if last is None:
-                field = self.shifts(earlier, later, Pair.FIRST, None)
+                flow = self.shifts(earlier, later, Pair.FIRST, None)
             else:
-                field = self.shifts(earlier, later, Pair.FOLLOWING, last.carried(self.settings.hop))
-            return field.difference(self.settings.cell), field
+                flow = self.shifts(earlier, later, Pair.FOLLOWING, last.advected(self.settings.hop))
+            return flow.difference(self.settings.cell), flow
         difference = self._difference(earlier, later)
         if self.settings.refiner != "correlations":
             return difference, None
@@ -130,27 +130,27 @@ class LocalPhasePredictor(Stepwise):
         refined = self.correlations(spectral.cross_correlation(difference), filled, last)
         return spectral.correlation_spectrum(refined), refined
 
-    def _rehearse(
+    def _iterate(
         self,
         frames: Frames,
         spectra: Spectra,
         earlier: Difference,
         later: Difference,
         read: Callable[[Spectra], Difference],
-    ) -> Field:
-        """Return the field that takes `frames`, whose grey analysis is `spectra`, to the later ones."""
-        field, grey = self.shifts(earlier, later, Pair.FIRST, None), frames.mean(1, keepdim=True)
+    ) -> Flow:
+        """Return the flow that takes `frames`, whose grey analysis is `spectra`, to the later ones."""
+        flow, grey = self.shifts(earlier, later, Pair.FIRST, None), frames.mean(1, keepdim=True)
         for _ in range(self.settings.rehearsals):
-            moved = self.cells.move(grey, spectra, field.difference(self.settings.cell))
-            field = self.shifts(read(self.cells.analyse(moved)), later, Pair.REHEARSED, field)
-        return field
+            moved = self.cells.move(grey, spectra, flow.difference(self.settings.cell))
+            flow = self.shifts(read(self.cells.analyse(moved)), later, Pair.ITERATED, flow)
+        return flow
 
 
 def _grey(spectra: Spectra) -> Difference:
     return spectra.squeeze(1) if spectra.shape[1] == 1 else spectra.mean(1)
 
 
-def _levelled(spectra: Spectra, leak: Difference) -> Difference:
+def _without_leakage(spectra: Spectra, leak: Difference) -> Difference:
     """Take out the window's own shape. It stands still, and on a bright ground it outweighs what moves."""
     grey = _grey(spectra)
     return grey - grey[..., :1, :1].real * leak

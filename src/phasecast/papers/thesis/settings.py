@@ -35,7 +35,7 @@ class ThesisSettings:
     width: int = 48
     """Of the `shifts` refiner."""
     rehearsals: int = 0
-    """Times that the `shifts` refiner predicts the newest frame from the one before, and reads its miss."""
+    """Refinement iterations: the `shifts` refiner predicts the newest frame, and reads its own residual."""
     layers: int = 1
     """The most layers that separate shapes on a black ground are put on, each to be forecast by itself."""
 

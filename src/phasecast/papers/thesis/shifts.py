@@ -1,4 +1,4 @@
-"""A refiner that answers with a phase ramp for each cell, and so cannot blur what it moves.
+"""A refiner of optical flow. It answers with a phase ramp for each cell, which cannot blur.
 
 It is the convolutional refiner that the thesis's outlook asks for. Like the linear one, it reads spectra and
 never a pixel. What it feeds back travels with the cells (eq. 3.6).
@@ -16,7 +16,7 @@ from jaxtyping import Complex, Float
 from torch import Tensor, nn
 
 from phasecast import spectral
-from phasecast.ops import normalised, smooth, splat, weighted
+from phasecast.ops import filtered, normalised, smooth, splat, weighted
 from phasecast.ops.arrays import Vectors, clamp
 from phasecast.ops.vectors import combine, compress, describe
 from phasecast.papers.layers import Conv, Embed, Head
@@ -28,9 +28,9 @@ _BAND = 0.3  # cycles a pixel that are read on each axis; higher ones wrap at th
 _GATES = (0.7, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.3, 0.5)
 """At the start, of: two slope fits; toward the near, middle and wide mean; the turn about the last; toward
 rest; toward one similarity for the frame; and the turn of that."""
-_MOVES = len(_GATES)
-_STEEPEST = 0.25  # slope of the field that can be a turn; a steeper one is an edge, and would feed on itself
-_FINE_NUDGE = 0.05  # pixels for a unit of output, once there is a field; more is quicker and noisier
+_PROPOSALS = len(_GATES)
+_STEEPEST = 0.25  # slope of the flow that can be a turn; a steeper one is an edge, and would feed on itself
+_RESIDUAL_GAIN = 0.05  # pixels for a unit of output, after the first pass; more is quicker and noisier
 _LEVELS = 2  # of the U-Net below the cells
 
 
@@ -38,33 +38,33 @@ class Pair(IntEnum):
     """What the two frames are whose spectra the refiner is shown."""
 
     FIRST = 0
-    REHEARSED = 1
+    ITERATED = 1
     """A prediction of the later frame, and that frame: the phase difference is the refiner's miss."""
     FOLLOWING = 2
 
 
-class Field(NamedTuple):
+class Flow(NamedTuple):
     shift: Vectors
-    nearness: Float[Tensor, "batch 1 rows columns"]
-    """The logarithm of a cell's weight where cells meet."""
-    trust: Float[Tensor, "batch 1 rows columns"]
+    depth_order: Float[Tensor, "batch 1 rows columns"]
+    """The logarithm of a cell's weight where cells meet, which decides occlusions."""
+    log_weight: Float[Tensor, "batch 1 rows columns"]
     """The logarithm of its weight in its neighbours' means."""
     hidden: Float[Tensor, "batch width rows columns"]
 
     @classmethod
     def at_rest(cls, like: Tensor, width: int) -> Self:
-        """Return a field of zeros on the grid of a single plane."""
+        """Return a flow field of zeros on the grid of a single plane."""
         return cls(*(torch.zeros_like(like).repeat(1, count, 1, 1) for count in (2, 1, 1, width)))
 
-    def carried(self, hop: int) -> Self:
-        """Return the field on the next frame's grid."""
-        landed = splat(weighted(torch.cat(self, 1), self.nearness.exp()), self.shift / hop)
+    def advected(self, hop: int) -> Self:
+        """Return the flow on the next frame's grid."""
+        landed = splat(weighted(torch.cat(self, 1), self.depth_order.exp()), self.shift / hop)
         return type(self)(*normalised(landed).split([part.shape[1] for part in self], 1))
 
     def difference(self, cell: int) -> Spectra:
         return (
             spectral.phase_ramp(self.shift.movedim(1, -1), cell)
-            * (0.5 * self.nearness).exp()[:, 0, ..., None, None]
+            * (0.5 * self.depth_order).exp()[:, 0, ..., None, None]
         )
 
 
@@ -79,32 +79,38 @@ class ShiftRefiner(nn.Module):
         self.highest = int(_BAND * cell)
         self.register_buffer("frequencies", math.tau * self._low_bins(grid).T, persistent=False)
         self.spectra = nn.Linear(4 * len(self.frequencies), width)
-        self.embed = Embed(3 * _MOVES + 4 + 2 + len(Pair) + width, width)
+        self.embed = Embed(3 * _PROPOSALS + 4 + 2 + len(Pair) + width, width)
         self.first, self.last = Conv(width, width), Conv(width, width)
         self.down = nn.ModuleList(Conv(width, width, stride=2) for _ in range(_LEVELS))
         self.across = nn.ModuleList(Conv(width, width) for _ in range(_LEVELS))
         self.head = Head(width, [*_GATES, 0.0, 0.0, 0.0, 0.0])
 
-    def forward(self, earlier: Spectra, later: Spectra, pair: Pair, field: Field | None) -> Field:
-        """Correct `field`, or start one."""
+    def forward(self, earlier: Spectra, later: Spectra, pair: Pair, flow: Flow | None) -> Flow:
+        """Correct `flow`, or start one."""
         statistics, sums, mass = self._measure(earlier, later)
         energy = compress(sums[:, :2].sum(1, keepdim=True), self.floor)
-        if field is None:
-            field = Field.at_rest(energy, self.width)
-        trust, following = field.trust.exp(), pair == Pair.FOLLOWING
+        if flow is None:
+            flow = Flow.at_rest(energy, self.width)
+        weight, following = flow.log_weight.exp(), pair == Pair.FOLLOWING
         near = smooth(sums)
-        fits = _solved(torch.stack([near, _widened(near)], 1), self.floor) * (not following)
-        pulls, slopes = _pulls(field.shift, trust * (energy + 1e-2), self.hop)
-        normal, pull = (sums * trust).split([3, 2], 1)
-        similar, turn = fit_similarity(field.shift, normal, pull * (not following), mass, self.hop)
-        moves = torch.cat([fits, pulls, torch.stack([similar - field.shift, turn * following], 1)], 1)
+        fits = _solved(torch.stack([near, _blurred(near)], 1), self.floor) * (not following)
+        pulls, slopes = _smoothness_proposals(flow.shift, weight * (energy + 1e-2), self.hop)
+        normal, pull = (sums * weight).split([3, 2], 1)
+        similar, turn = fit_similarity(flow.shift, normal, pull * (not following), mass, self.hop)
+        proposals = torch.cat([fits, pulls, torch.stack([similar - flow.shift, turn * following], 1)], 1)
         flags = torch.stack([torch.full_like(energy[:, 0], float(pair == kind)) for kind in Pair], 1)
-        inputs = torch.cat([describe(moves), 8 * slopes, field.nearness, field.trust, flags, field.hidden], 1)
+        inputs = torch.cat(
+            [describe(proposals), 8 * slopes, flow.depth_order, flow.log_weight, flags, flow.hidden], 1
+        )
         hidden = self._u_net((self.embed(inputs) + self.spectra(statistics).movedim(-1, 1)).relu())
-        gates, nudge, scores = self.head(hidden).split([_MOVES, 2, 2], 1)
-        shift = field.shift + combine(gates, moves)[:, 0] + nudge * (1 if pair == Pair.FIRST else _FINE_NUDGE)
-        nearness, trust = (3 * (scores / 2).tanh()).split(1, 1)
-        return Field(shift.clamp(-self.farthest, self.farthest), nearness, trust, hidden.tanh())
+        gates, residual, scores = self.head(hidden).split([_PROPOSALS, 2, 2], 1)
+        shift = (
+            flow.shift
+            + combine(gates, proposals)[:, 0]
+            + residual * (1 if pair == Pair.FIRST else _RESIDUAL_GAIN)
+        )
+        depth_order, log_weight = (3 * (scores / 2).tanh()).split(1, 1)
+        return Flow(shift.clamp(-self.farthest, self.farthest), depth_order, log_weight, hidden.tanh())
 
     def _measure(self, earlier: Spectra, later: Spectra) -> tuple[Tensor, Tensor, Tensor]:
         """Return statistics of each bin, each cell's normal equations for a phase slope, and its mass."""
@@ -135,16 +141,15 @@ class ShiftRefiner(nn.Module):
             hidden = own + F.interpolate(
                 hidden + across(hidden).relu(), own.shape[2:], mode="bilinear", align_corners=True
             )
-        return F.rms_norm((hidden + self.last(hidden).relu()).movedim(1, -1), [hidden.shape[1]]).movedim(
-            -1, 1
-        )
+        hidden = hidden + self.last(hidden).relu()
+        return F.rms_norm(hidden.movedim(1, -1), [self.width]).movedim(-1, 1)
 
 
-def _pulls(shift: Vectors, weight: Tensor, hop: int) -> tuple[Tensor, Tensor]:
-    """Return the moves that a field suggests by itself, and its slopes along x and y."""
+def _smoothness_proposals(shift: Vectors, weight: Tensor, hop: int) -> tuple[Tensor, Tensor]:
+    """Return the proposals that the flow suggests by itself, and its slopes along x and y."""
     near = smooth(weighted(shift, weight))
-    middle = _widened(near)
-    wide = _widened(near, 2.8)
+    middle = _blurred(near)
+    wide = _blurred(near, 2.8)
     means = torch.stack([normalised(sums) for sums in (near, middle, wide)], 1)
     padded = F.pad(means[:, 0], (1, 1, 1, 1), mode="replicate") / (2 * hop)
     along_x, along_y = (
@@ -158,14 +163,11 @@ def _pulls(shift: Vectors, weight: Tensor, hop: int) -> tuple[Tensor, Tensor]:
     return torch.cat([means - shift[:, None], others], 1), torch.cat([along_x, along_y], 1)
 
 
-def _widened(planes: Tensor, spread: float = 1.5) -> Tensor:
+def _blurred(planes: Tensor, spread: float = 1.5) -> Tensor:
     """Blur with a Gaussian of `spread` cells. All that is blurred here is a sum with its own weight."""
     reach = round(2.5 * spread)
-    taps = (-0.5 * (torch.arange(-reach, reach + 1, device=planes.device) / spread).square()).softmax(0)
-    for axis in (2, 3):
-        padded = F.pad(planes.transpose(axis, 3), (reach, reach))
-        planes = (padded.unfold(3, len(taps), 1) @ taps).transpose(axis, 3)
-    return planes
+    taps = (-0.5 * (torch.arange(-reach, reach + 1, device="cpu") / spread).square()).softmax(0).tolist()
+    return filtered(F.pad(planes, [reach] * 4), taps, taps)
 
 
 def _solved(sums: Float[Tensor, "batch count 5 rows columns"], floor: float) -> Tensor:

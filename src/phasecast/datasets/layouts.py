@@ -6,69 +6,69 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from phasecast.datasets import paths
-from phasecast.datasets.paths import hand_shake, heading, object_path, similarity, translation
-from phasecast.datasets.rendering import Stage
+from phasecast.datasets import trajectories
+from phasecast.datasets.rendering import Layout
 from phasecast.datasets.sprites import FINE, Sprite, blob, crowd, placed, walker
 from phasecast.datasets.textures import ground, log_uniform, marble, road, texture
+from phasecast.datasets.trajectories import hand_shake, heading, object_path, similarity, translation
 
 Photos = Sequence[np.ndarray]
 
 
-def _traffic(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _traffic(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """A fixed camera over a crowd."""
     return _flat(rng, times, size, photos, translation(np.zeros((len(times), 2))), busy=0.97)
 
 
-def _rigid(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
-    return _flat(rng, times, size, photos, paths.steady_path(rng, times, size / 256), busy=0.2)
+def _rigid(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
+    return _flat(rng, times, size, photos, trajectories.steady_path(rng, times, size / 256), busy=0.2)
 
 
-def _gliding(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
-    return _flat(rng, times, size, photos, paths.gliding_path(rng, times, size / 256), busy=0.8)
+def _gliding(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
+    return _flat(rng, times, size, photos, trajectories.gliding_path(rng, times, size / 256), busy=0.8)
 
 
-def _shake(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _shake(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """From a trembling mast to an unsteady hand."""
     if rng.random() < 0.3:
-        tremor = paths.wander(rng, len(times), rng.uniform(0, 0.9)) * log_uniform(rng, 0.05, 0.7)
+        tremor = trajectories.wander(rng, len(times), rng.uniform(0, 0.9)) * log_uniform(rng, 0.05, 0.7)
         return _flat(rng, times, size, photos, translation(tremor), busy=0.8)
     return _flat(rng, times, size, photos, hand_shake(rng, len(times), log_uniform(rng, 0.6, 10)), busy=0.5)
 
 
-def _jolt(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
-    return _flat(rng, times, size, photos, paths.jolt_path(rng, times, size / 256), busy=0.6)
+def _jolt(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
+    return _flat(rng, times, size, photos, trajectories.jolt_path(rng, times, size / 256), busy=0.6)
 
 
-def _drift(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _drift(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     velocity = heading(rng.uniform(0, 7)) * log_uniform(rng, 0.03, 0.3)
     return _flat(rng, times, size, photos, translation(times[:, None] * velocity), busy=0.3)
 
 
-def _pan(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _pan(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """A slanted plane that slides past, as under a drone or a turning lens."""
     slant = np.eye(3)
     slant[2, :2] = heading(rng.uniform(0, 7)) * rng.uniform(0.1, 0.6) / size
-    camera = np.linalg.inv(slant) @ paths.gliding_path(rng, times, size / 256)
-    return Stage(texture(rng, 3 * size, 3 * size, photos), camera, [])
+    camera = np.linalg.inv(slant) @ trajectories.gliding_path(rng, times, size / 256)
+    return Layout(texture(rng, 3 * size, 3 * size, photos), camera, [])
 
 
-def _parallax(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _parallax(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """A camera that travels past a backdrop and one or two nearer layers."""
     angle = rng.choice([0, np.pi]) + rng.normal(0, 0.1) if rng.random() < 0.7 else rng.uniform(0, 7)
     velocity = heading(angle) * log_uniform(rng, 0.004, 0.07) * size
     travel = object_path(rng, times, velocity, 0, log_uniform(rng, 0.005, 0.1))[:, :2, 2]
     shake, sprites = _unsteady(rng, times), []
-    for nearness in (rng.uniform(0.4, 0.7), 1.0)[rng.integers(2) :]:
+    for disparity in (rng.uniform(0.4, 0.7), 1.0)[rng.integers(2) :]:
         for moment in rng.integers(len(times), size=rng.integers(2, 6)):
             picture = blob(rng, log_uniform(rng, 0.05, 0.6) * size, log_uniform(rng, 0.2, 0.9) * size, photos)
-            place = rng.uniform(-0.5, 0.5, 2) * size + nearness * (travel - travel[moment])
+            place = rng.uniform(-0.5, 0.5, 2) * size + disparity * (travel - travel[moment])
             sprites.append(Sprite(picture, shake @ translation(place)))
     far = shake @ translation(travel * rng.uniform(0, 0.35))
-    return Stage(texture(rng, 3 * size, 3 * size, photos), far, sprites)
+    return Layout(texture(rng, 3 * size, 3 * size, photos), far, sprites)
 
 
-def _tracking(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _tracking(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """A camera that keeps one large subject in view while the ground streams past."""
     shake, speed = _unsteady(rng, times), log_uniform(rng, 0.008, 0.1) * size
     lag = rng.normal(0, 0.12 * size, 2) + times[:, None] * rng.normal(0, 0.04 * speed, 2)
@@ -80,13 +80,13 @@ def _tracking(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> S
         length, breadth = rng.uniform(0.3, 0.9, 2) * size
         angle, sprites = rng.uniform(0, 7), [Sprite(blob(rng, length, breadth, photos), poses)]
     travel = object_path(rng, times, speed * heading(angle), 0, log_uniform(rng, 0.005, 0.06))[:, :2, 2]
-    return Stage(texture(rng, 3 * size, 3 * size, photos), shake @ translation(travel), sprites)
+    return Layout(texture(rng, 3 * size, 3 * size, photos), shake @ translation(travel), sprites)
 
 
-def _walkers(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _walkers(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """Upright figures, the nearer ones larger and lower, mostly before a fixed camera."""
     fixed = translation(np.zeros((len(times), 2)))
-    camera = fixed if rng.random() < 0.6 else paths.gliding_path(rng, times, size / 512)
+    camera = fixed if rng.random() < 0.6 else trajectories.gliding_path(rng, times, size / 512)
     usual, sprites = log_uniform(rng, 0.12, 0.9) * size, []
     for row in np.sort(rng.uniform(-0.35, 0.35, rng.integers(1, 3 + int(0.5 * size / usual)))):
         height, cadence = usual * (1 + row), log_uniform(rng, 0.15, 0.6)
@@ -96,10 +96,10 @@ def _walkers(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> St
         poses = camera @ placed(np.array([rng.uniform(-0.4, 0.4), row]) * size, 0) @ facing @ route
         sprites += walker(rng, poses, times * cadence + rng.uniform(0, 7), height, photos)
     draw = ground if rng.random() < 0.5 else texture
-    return Stage(draw(rng, 3 * size, 3 * size, photos), camera, sprites)
+    return Layout(draw(rng, 3 * size, 3 * size, photos), camera, sprites)
 
 
-def _forward(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _forward(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """A road that expands from a focus on the horizon, which may lie outside the frame."""
     focus = np.array([rng.normal(0, 0.45), rng.uniform(-1.1, 0.15)]) * size
     drop = size / 2 - focus[1]  # from the horizon to the frame's foot, where the depth is 1
@@ -127,31 +127,31 @@ def _forward(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> St
     if rng.random() < 0.25:
         foot = placed(np.array([0, rng.uniform(0.5, 0.6) * size]), 0).repeat(len(times), 0)
         sprites.append(Sprite(blob(rng, 1.6 * size, 0.5 * size, photos), foot))
-    return Stage(road(rng, 3 * size, photos), poses, sprites, cv2.BORDER_WRAP)
+    return Layout(road(rng, 3 * size, photos), poses, sprites, cv2.BORDER_WRAP)
 
 
-def _held_out(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Stage:
+def _held_out(rng: Generator, times: np.ndarray, size: int, photos: Photos) -> Layout:
     """A crowd on marble, under a looping or a fixed camera."""
-    camera = paths.looping_path(rng, times, size / 256 * (rng.random() < 0.6))
+    camera = trajectories.looping_path(rng, times, size / 256 * (rng.random() < 0.6))
     sprites = [sprite._replace(poses=camera @ sprite.poses) for sprite in crowd(rng, times, size, photos)]
-    return Stage(marble(rng, 3 * size, 3 * size), camera, sprites)
+    return Layout(marble(rng, 3 * size, 3 * size), camera, sprites)
 
 
 def _flat(
     rng: Generator, times: np.ndarray, size: int, photos: Photos, camera: np.ndarray, *, busy: float
-) -> Stage:
+) -> Layout:
     """A backdrop that faces the camera, with a crowd on it in a share `busy` of the scenes."""
     objects = crowd(rng, times, size, photos) if rng.random() < busy else []
     draw = ground if objects and rng.random() < 0.55 else texture
     backdrop = draw(rng, 3 * size, 3 * size, photos) * float(rng.random() < 0.96 or not objects)
-    return Stage(backdrop, camera, [sprite._replace(poses=camera @ sprite.poses) for sprite in objects])
+    return Layout(backdrop, camera, [sprite._replace(poses=camera @ sprite.poses) for sprite in objects])
 
 
 def _unsteady(rng: Generator, times: np.ndarray) -> np.ndarray:
     return hand_shake(rng, len(times), rng.choice([0, 1]) * log_uniform(rng, 0.2, 4))
 
 
-STAGES: dict[str, Callable[[Generator, np.ndarray, int, Photos], Stage]] = {
+LAYOUTS: dict[str, Callable[[Generator, np.ndarray, int, Photos], Layout]] = {
     "traffic": _traffic,
     "walkers": _walkers,
     "rigid": _rigid,

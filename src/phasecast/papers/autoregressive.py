@@ -19,7 +19,7 @@ FARTHEST = 200
 _WARM_UP = 0.15  # of the training budget, over which the horizon grows to its full length
 
 
-class Recent(NamedTuple):
+class Context(NamedTuple):
     frames: tuple[Frame, ...]
     spacing: float
     """The steps between the last two frames, which one step of the network stands for."""
@@ -30,7 +30,7 @@ def unchanged(past: Clips) -> Bool[Tensor, "batch 1 1 1"]:
     return (past == past[:, -1:]).all((1, 2, 3, 4), keepdim=True)[:, 0]
 
 
-class Stepwise(Unrolled[Recent]):
+class Autoregressive(Unrolled[Context]):
     """Turns a `rollout` into a predictor for any units and leads."""
 
     context = 2
@@ -64,10 +64,10 @@ class Stepwise(Unrolled[Recent]):
         low, high = (bound(past.detach(), (1, 2, 3, 4), keepdim=True) for bound in (torch.amin, torch.amax))
         return (past - low) / torch.where(high > low, high - low, 1), low[:, 0], high[:, 0]
 
-    def observe(self, state: Recent | None, frame: Frame, elapsed: float = 1.0) -> Recent:
-        return Recent((*(state.frames if state else ()), frame)[-self.context :], elapsed)
+    def observe(self, state: Context | None, frame: Frame, elapsed: float = 1.0) -> Context:
+        return Context((*(state.frames if state else ()), frame)[-self.context :], elapsed)
 
-    def predict(self, state: Recent, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
+    def predict(self, state: Context, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Frame]:
         past, low, high = self.scaled(state.frames)
         newest = state.frames[-1].float()
         still = unchanged(past)
@@ -75,11 +75,11 @@ class Stepwise(Unrolled[Recent]):
             frame = torch.where(still, newest, torch.lerp(low, high, frame.nan_to_num().clamp(0, 1)))
             yield to_bytes(frame) if state.frames[-1].dtype == torch.uint8 else frame
 
-    def valid(self, state: Recent, leads: Sequence[float]) -> Iterator[Tensor]:
+    def valid(self, state: Context, leads: Sequence[float]) -> Iterator[Tensor]:
         shift = self.motion(state).shift
         return (inside(shift * lead, 1, shift.shape) >= 0.5 for lead in leads)
 
-    def motion(self, state: Recent) -> MotionField:
+    def motion(self, state: Context) -> MotionField:
         return MotionField.none(state.frames[-1])
 
     def _at(self, past: Clips, steps: Sequence[float]) -> Iterator[Tensor]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phasecast.datasets.bouncing import _path, draw_bouncing
+from phasecast.datasets.moving_mnist import _path, draw_bouncing
 
 SEEDS = st.integers(0, 2**32 - 1)
 ROOM = 64 - 28

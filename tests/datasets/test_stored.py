@@ -113,4 +113,4 @@ def test_generate_refuses_a_folder_before_it_draws(tmp_path, capsys):
     (tmp_path / "set.npz").mkdir()
     with pytest.raises(SystemExit, match="1"):
         main(["generate", "solar_1", "--count", "1", "-o", str(tmp_path / "set.npz"), "--overwrite"])
-    assert "cannot hold a set" in capsys.readouterr().err
+    assert "is a folder" in capsys.readouterr().err

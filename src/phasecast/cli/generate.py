@@ -30,12 +30,12 @@ def generate(
     """Write one of the papers' sets of sequences."""
     from phasecast.datasets import GeneratedSet
     from phasecast.datasets.stored import write_sequences
+    from phasecast.io.destinations import check_file
 
     sequences, output = GeneratedSet(name, seed=seed, test=test, mnist=mnist), output or Path(f"{name}.npz")
-    if output.suffix != ".npz" or output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"{output} cannot hold a set; name a .npz file in a folder that exists")
-    if output.exists() and not overwrite:
-        raise InputError(f"{output} exists; to replace it, pass --overwrite")
+    if output.suffix != ".npz":
+        raise InputError(f"{output} cannot hold a set; name a .npz file")
+    check_file(output, [], overwrite=overwrite)
     count = count or len(sequences)
     write_sequences(output, map(sequences.__getitem__, range(count)), count)
     print(f"Wrote {count} sequences to {output}")

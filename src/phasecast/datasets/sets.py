@@ -13,7 +13,7 @@ import numpy as np
 from phasecast.datasets.digits import draw_lin, draw_rot_lin_scale
 from phasecast.datasets.mnist import load_digits
 from phasecast.datasets.moving_mnist import draw_bouncing
-from phasecast.datasets.solar import draw_solar
+from phasecast.datasets.solar import HORIZON, context_frames, draw_solar
 from phasecast.datasets.stored import read_sequences
 from phasecast.errors import InputError
 
@@ -66,8 +66,8 @@ class GeneratedSet:
             draw, self.context, self._count = _OF_DIGITS[name]
             self._draw = partial(draw, digits=load_digits(mnist, test=test))
         elif 1 <= (bodies := _bodies(name)) <= MOST_BODIES:
-            self.context, self._count = 5 if bodies <= 3 else 10, 2000 if test else 8000
-            self._draw = partial(draw_solar, bodies=bodies, frames=self.context + 10)
+            self.context, self._count = context_frames(bodies), 2000 if test else 8000
+            self._draw = partial(draw_solar, bodies=bodies, frames=self.context + HORIZON)
         else:
             raise InputError(
                 f"unknown set {name!r}; use {', '.join(SET_NAMES)} (N bodies, up to {MOST_BODIES})"

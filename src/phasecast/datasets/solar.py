@@ -19,7 +19,7 @@ class SolarSet:
     training, validation, test = range(7000), range(7000, 8000), range(8000, 10_000)
 
     def __init__(self, bodies: int, *, seed: int = 0) -> None:
-        self.context, self.fingerprint = 5 if bodies <= 3 else 10, f"solar_{bodies}"
+        self.context, self.fingerprint = context_frames(bodies), f"solar_{bodies}"
         self._bodies, self._seed = bodies, seed
 
     def __len__(self) -> int:
@@ -33,6 +33,10 @@ class SolarSet:
 
     def frames(self, index: int) -> np.ndarray:
         return self[index]["frames"]
+
+
+def context_frames(bodies: int) -> int:
+    return 5 if bodies <= 3 else 10
 
 
 def draw_solar(rng: Generator, bodies: int, frames: int) -> dict[str, np.ndarray]:

@@ -43,11 +43,8 @@ def write_sequences(path: Path, samples: Iterable[Mapping[str, np.ndarray]], cou
         with archive.open("frames.npy", "w", force_zip64=True) as member:
             for index, sample in zip(range(count), samples, strict=True):
                 if not index:
-                    header = {
-                        "descr": "<f2",
-                        "fortran_order": False,
-                        "shape": (count, *sample["frames"].shape),
-                    }
+                    shape = (count, *sample["frames"].shape)
+                    header = {"descr": "<f2", "fortran_order": False, "shape": shape}
                     np.lib.format.write_array_header_1_0(member, header)
                 member.write(sample["frames"].astype("<f2").tobytes())
                 for name in sample.keys() - {"frames"}:

@@ -1,14 +1,14 @@
 """NumPy's `.npy` and `.npz`: any dtype and any number of channels, exactly."""
 
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 from numpy.lib import format as npy
@@ -85,8 +85,23 @@ def append_frame(file: IO[bytes], frame: np.ndarray, index: int) -> None:
 
 def write_npz(path: Path, frames: Iterable[np.ndarray]) -> None:
     """Write a compressed archive whose one array is `frames`."""
-    with spooled(frames, path.parent) as array, path.open("wb") as file:
-        np.savez_compressed(file, frames=array)
+    write_archive(path, [FRAMES], zip(frames), ZIP_DEFLATED)
+
+
+def write_archive(
+    path: Path, names: Sequence[str], steps: Iterable[Sequence[np.ndarray]], compression: int
+) -> None:
+    """Write a `.npz` from a step of each array at a time. They gather on disk: a zip takes them whole."""
+    with TemporaryDirectory(".partial", ".", path.parent) as folder:
+        members = [Path(folder, f"{name}.npy") for name in names]
+        with ExitStack() as stack:
+            files = [stack.enter_context(member.open("wb")) for member in members]
+            for index, step in enumerate(steps):
+                for file, array in zip(files, step, strict=True):
+                    append_frame(file, array, index)
+        with ZipFile(path, "w", compression) as archive:
+            for member in members:
+                archive.write(member, member.name)
 
 
 @contextmanager

@@ -18,15 +18,8 @@ from phasecast.io.npy import read_npy, read_npz
 from phasecast.io.suffixes import UNREAD_IMAGES
 from phasecast.io.video.reader import read_video
 
-VIDEO, IMAGE, TIFF, NETCDF, NPY, NPZ, HEIF = (
-    "video",
-    "image",
-    "TIFF",
-    "NetCDF",
-    ".npy",
-    ".npz",
-    "HEIF or AVIF",
-)
+VIDEO, IMAGE, TIFF, NETCDF, HEIF = "video", "image", "TIFF", "NetCDF", "HEIF or AVIF"
+NPY, NPZ = ".npy", ".npz"
 SIGNATURES = {
     rb"\x93NUMPY": NPY,
     rb"PK\x03\x04": NPZ,
@@ -88,11 +81,8 @@ def kind_of(file: Path, *, alone: bool) -> str:
     if kind:
         return kind
     # A JPEG starts as a Motion JPEG stream does, so only its name or its company tells them apart.
-    return (
-        IMAGE
-        if file.suffix.lower() in ((".jpg", ".jpeg", *UNREAD_IMAGES) if alone else FRAME_SUFFIXES)
-        else VIDEO
-    )
+    images = (".jpg", ".jpeg", *UNREAD_IMAGES) if alone else FRAME_SUFFIXES
+    return IMAGE if file.suffix.lower() in images else VIDEO
 
 
 def _open(kind: str, path: Path, files: list[Path], choice: Choice) -> Source:
@@ -115,9 +105,9 @@ def _open(kind: str, path: Path, files: list[Path], choice: Choice) -> Source:
         return read_images(path, files) if len(files) > 1 else read_animation(files[0])
     if len(files) > 1:
         raise InputError(f"{files[0]} and {files[1]} are each a whole {kind} clip; give one of them")
-    return (
-        read_video(files[0]) if kind == VIDEO else (read_npy if kind == NPY else read_npz)(files[0], choice)
-    )
+    if kind == VIDEO:
+        return read_video(files[0])
+    return (read_npy if kind == NPY else read_npz)(files[0], choice)
 
 
 def _first_bytes(path: Path) -> bytes:

@@ -5,7 +5,15 @@ one score a frame, `(*batch,)`. NaN on either side means no data and is left out
 left scores NaN. `csi` and `fss` also take a threshold, and frames in any units.
 """
 
-from phasecast.metrics._events import FSS_WINDOW, check_threshold, check_window, csi, csi_sums, fss, fss_sums
+from phasecast.metrics._categorical import (
+    FSS_WINDOW,
+    check_threshold,
+    check_window,
+    csi,
+    csi_sums,
+    fss,
+    fss_sums,
+)
 from phasecast.metrics._pixelwise import bce, l1, mse, psnr
 from phasecast.metrics._structural import dssim, ssim
 

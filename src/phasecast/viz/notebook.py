@@ -44,10 +44,8 @@ def forecast_html(frames: Sequence[np.ndarray], valid: Sequence[np.ndarray], lea
 
 def scene_html(frames: np.ndarray, shifts: np.ndarray) -> str:
     """Play frames beside their true motion."""
-    indices, size = (
-        spread(len(frames), MOST_FRAMES),
-        shown_size(frames.shape[1:], least=_LEAST_SIDE, most=_MOST_SIDE),
-    )
+    indices = spread(len(frames), MOST_FRAMES)
+    size = shown_size(frames.shape[1:], least=_LEAST_SIDE, most=_MOST_SIDE)
     tones = Tones.of(frames[indices])
     speed = speed_scale((shifts[index], np.ones(shifts.shape[1:3])) for index in indices)
     rows = [

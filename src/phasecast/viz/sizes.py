@@ -17,9 +17,8 @@ def shown_size(shape: tuple[int, ...], *, least: int, most: float = math.inf, as
     height, width = shape[1:3] if len(shape) == 4 else shape[:2]
     longer = max(width * aspect, height)
     scale = min(math.ceil(least / longer), most / longer)
-    return 2 * math.ceil(round(width * aspect * scale) / 2) or 2, 2 * math.ceil(
-        round(height * scale) / 2
-    ) or 2
+    across, down = (2 * math.ceil(round(side * scale) / 2) or 2 for side in (width * aspect, height))
+    return across, down
 
 
 def spread(count: int, most: int) -> list[int]:

@@ -1,11 +1,9 @@
-"""Motion fields as data: Middlebury's `.flo`, NumPy and NetCDF. One field is held at a time."""
+"""Optical flow as data: Middlebury's `.flo`, NumPy and NetCDF. One field is held at a time."""
 
 import struct
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from zipfile import ZipFile
+from zipfile import ZIP_STORED
 
 import numpy as np
 
@@ -16,7 +14,7 @@ from phasecast.io.destinations import check_file, check_folder, inputs_of
 from phasecast.io.folders import atomic_frames, frame_name
 from phasecast.io.grids.reader import require_libraries
 from phasecast.io.grids.writer import write_motion_netcdf
-from phasecast.io.npy import append_frame, write_npy
+from phasecast.io.npy import write_archive, write_npy
 
 Field = tuple[np.ndarray, np.ndarray]
 """A shift and its confidence, from one frame to the next."""
@@ -51,7 +49,7 @@ def write_fields(path: Path, suffix: str, fields: Iterator[Field], source: Clip)
         elif suffix == ".nc":
             write_motion_netcdf(draft, fields, source[:-1])
         elif suffix == ".npz":
-            _write_archive(draft, fields)
+            write_archive(draft, ("shift", "confidence"), fields, ZIP_STORED)
         else:
             write_npy(draft, shifts)
 
@@ -59,17 +57,3 @@ def write_fields(path: Path, suffix: str, fields: Iterator[Field], source: Clip)
 def write_flo(path: Path, shift: np.ndarray) -> None:
     height, width = shift.shape[:2]
     path.write_bytes(struct.pack("<4sii", b"PIEH", width, height) + shift.astype("<f4").tobytes())
-
-
-def _write_archive(path: Path, fields: Iterable[Field]) -> None:
-    """Gather both arrays on disk, because an archive takes one member at a time."""
-    with TemporaryDirectory(".partial", ".", path.parent) as folder:
-        names = [Path(folder, name) for name in ("shift.npy", "confidence.npy")]
-        with ExitStack() as stack:
-            files = [stack.enter_context(name.open("wb")) for name in names]
-            for index, field in enumerate(fields):
-                for file, array in zip(files, field, strict=True):
-                    append_frame(file, array, index)
-        with ZipFile(path, "w") as archive:
-            for name in names:
-                archive.write(name, name.name)

@@ -1,4 +1,4 @@
-"""Scores of where a threshold is reached, as weather forecasts are judged. They pass no gradient.
+"""Categorical scores: of where a threshold is reached, as weather is judged. They pass no gradient.
 
 Each is a quotient of two sums, which are pooled over many frames before dividing.
 """

@@ -75,6 +75,7 @@ def predict(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
+    from phasecast.batch.feed import forecast_feed
     from phasecast.batch.forecasts import Carrying, Comparing, Forecasting
     from phasecast.batch.jobs import is_batch
     from phasecast.io.pipes import STANDARD, Destination
@@ -87,7 +88,7 @@ def predict(
         destination.check(None)
         limit_threads(threads)
         ahead = options.parse_horizon(horizon, counts=False)
-        feed.predict(ahead, phasecast.Forecaster(model, sharp=sharp, device=device), destination)
+        forecast_feed(phasecast.Forecaster(model, sharp=sharp, device=device), ahead, destination, print)
         return
     options.refuse("a feed on standard input, named -", raw=raw, pixels=pixels)
     if compare:

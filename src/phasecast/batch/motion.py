@@ -17,7 +17,7 @@ from phasecast.io import Clip, drawings
 from phasecast.io.destinations import names_folder
 from phasecast.io.drawings import check_drawings, for_screen, is_still, watchable_rate, write_drawings
 from phasecast.io.flow import FLO, SUFFIXES, check_fields, write_fields
-from phasecast.viz.fields import ArrowPainter, WheelPainter, speed_scale
+from phasecast.viz.flow import ArrowPainter, WheelPainter, speed_scale
 from phasecast.viz.sizes import shown_size, spread
 from phasecast.viz.tones import Tones
 

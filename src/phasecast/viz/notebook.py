@@ -8,7 +8,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from phasecast.viz.fields import Field, WheelPainter, speed_scale, surest_plane
+from phasecast.viz.flow import Field, WheelPainter, speed_scale, surest_plane
 from phasecast.viz.legends import WIDTH, Legend
 from phasecast.viz.panels import GROUND, Panel, side_by_side
 from phasecast.viz.sizes import resized, shown_size, spread

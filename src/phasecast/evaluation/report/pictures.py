@@ -16,7 +16,7 @@ from phasecast.evaluation.report.colours import Palette
 from phasecast.evaluation.report.figures import dates_of
 from phasecast.evaluation.study import Study
 from phasecast.io import Clip, tone_map
-from phasecast.viz.fields import Field, speed_scale, surest_plane
+from phasecast.viz.flow import Field, speed_scale, surest_plane
 from phasecast.viz.sizes import Size, resized, shown_size
 from phasecast.viz.wheel import colour_motion
 

@@ -3,7 +3,7 @@ import pytest
 
 from phasecast.viz import colour_motion, legends, wheel
 from phasecast.viz.arrows import with_arrows
-from phasecast.viz.fields import ArrowPainter, WheelPainter, speed_scale, surest_plane
+from phasecast.viz.flow import ArrowPainter, WheelPainter, speed_scale, surest_plane
 from phasecast.viz.sizes import shown_size
 from phasecast.viz.tones import NO_DATA, Tones
 

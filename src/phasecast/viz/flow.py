@@ -1,4 +1,4 @@
-"""Motion fields as finished pictures: on one scale, faded by confidence, and with a legend."""
+"""Optical flow as finished pictures: on one scale, faded by confidence, and with a legend."""
 
 import math
 from collections.abc import Iterable

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import ablation, calls, memory, quality, speed, thesis_step
+from benchmarks import ablation, attachments, calls, memory, quality, speed, thesis_step
 from benchmarks.footage import BUNDLED
 
-PARTS = ("speed", "quality", "ablation", "memory", "thesis", "calls")
+PARTS = ("speed", "quality", "ablation", "attachments", "memory", "thesis", "calls")
 
 
 def main() -> None:
@@ -22,6 +22,7 @@ def main() -> None:
         "speed": lambda: speed.main(arguments.clips[0], arguments.sizes),
         "quality": lambda: quality.main(arguments.clips, arguments.plot),
         "ablation": lambda: ablation.main(arguments.clips),
+        "attachments": lambda: attachments.main(arguments.clips),
         "memory": lambda: memory.main(arguments.clips[0]),
         "thesis": thesis_step.main,
         "calls": lambda: calls.main(arguments.clips[0]),

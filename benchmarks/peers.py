@@ -47,11 +47,12 @@ class FlowForecaster:
         if self._grid is None:
             self._grid = np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in frame.shape[1::-1])))
 
-    def predict(self, horizon: int) -> np.ndarray:
+    def predict(self, horizon: int, layer: np.ndarray | None = None) -> np.ndarray:
+        layer = self._frame if layer is None else layer
         back = self._flow(self._greys[1], self._greys[0], None)
-        future, origin = np.empty((horizon, *self._frame.shape), self._frame.dtype), self._grid + back
+        future, origin = np.empty((horizon, *layer.shape), layer.dtype), self._grid + back
         for lead, out in enumerate(future, 1):
-            cv2.remap(self._frame, origin, None, cv2.INTER_CUBIC, out, cv2.BORDER_REPLICATE)
+            cv2.remap(layer, origin, None, cv2.INTER_CUBIC, out, cv2.BORDER_REPLICATE)
             if lead < horizon:
                 origin += cv2.remap(back, origin, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return future

@@ -70,10 +70,12 @@ def measure(case: Case, clip: Path) -> dict[str, tuple[list[float], float]]:
 
 
 def _cases(sizes: list[str]) -> Iterator[Case]:
-    yield from (Case("stream", s, c, h) for s in sizes for c in ("colour", "grey") for h in (1, 10))
-    # The stream shows what colour and horizon each add, so the others take only the least and the most.
-    for interface, own in (("function", sizes), ("command", [s for s in sizes if s in ("360p", "1080p")])):
-        yield from (Case(interface, size, *kind) for size in own for kind in (("colour", 10), ("grey", 1)))
+    yield from (Case("stream", size, "colour", horizon) for size in sizes for horizon in (1, 10))
+    usual = [size for size in sizes if size in ("360p", "1080p")]
+    yield from (Case("stream", size, "grey", 1) for size in usual)
+    yield from (
+        Case(interface, size, "colour", 10) for interface in ("function", "command") for size in usual
+    )
 
 
 def _turn(case: Case, method: str, path: Path) -> tuple[list[float], float]:

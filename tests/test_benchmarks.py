@@ -5,7 +5,7 @@ import pytest
 from textures import as_bytes, panning
 
 import phasecast
-from benchmarks import ablation, costs, footage, peers, speed
+from benchmarks import ablation, attachments, costs, footage, peers, quality, speed
 
 
 @pytest.fixture
@@ -42,6 +42,22 @@ def test_the_ablation_really_takes_a_step_out(without):
 def test_a_turn_of_timing_runs(clip, interface, method):
     times, _ = speed._turn(speed.Case(interface, "360p", "colour", 1), method, clip)
     assert times
+
+
+def test_ms_ssim_falls_from_one_as_frames_part():
+    frames = as_bytes(panning([0, 1, 2], (1, 0), size=(176, 176)))[..., None].repeat(3, -1)
+    same, near, far = (quality.ms_ssim(frame, frames[0]) for frame in frames)
+    assert same == pytest.approx(1)
+    assert 0 < far < near < 0.99
+
+
+def test_the_attachments_have_a_row_for_each_lead_and_size(clip, monkeypatch, capsys):
+    monkeypatch.setattr(footage, "_WINDOWS", 1)
+    monkeypatch.setattr(attachments, "_TIMED_FRAMES", 1)
+    monkeypatch.setattr(speed, "SIZES", {"360p": (64, 48), "1080p": (96, 64)})
+    attachments.main([clip])
+    rows = [row.split()[1] for row in capsys.readouterr().out.splitlines() if row.startswith("| ")]
+    assert rows == ["lead", "1", "5", "ms", "360p", "1080p"]
 
 
 def test_a_commands_memory_is_its_own_and_not_its_parents():

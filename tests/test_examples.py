@@ -10,7 +10,7 @@ import pytest
 import torch
 from PIL import Image
 
-from examples import validity
+from examples import latency, validity
 from examples.figures import rotation
 from examples.figures.__main__ import FIGURES
 from examples.figures.__main__ import main as draw_figures
@@ -96,6 +96,12 @@ def test_a_movers_shift_is_how_its_frames_differ(digits):
     points = np.stack(np.meshgrid(range(45), range(45)), -1)
     back = cv2.remap(later, (points + mover.shift(points, 1)).astype(np.float32), None, cv2.INTER_LANCZOS4)
     assert np.abs(back - earlier).max() < 0.03
+
+
+def test_carrying_hides_a_detectors_latency(tmp_path):
+    overlap = latency.main(str(tmp_path / "latency.png"))
+    assert overlap["late"] < 0.6 < 0.85 < overlap["carried"]
+    assert (tmp_path / "latency.png").stat().st_size
 
 
 def test_only_chained_rotations_gather_error(digits):

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from rain import showers
 
+import phasecast
 from phasecast.evaluation.entrant import Entrant
 from phasecast.evaluation.report import budget, page
 from phasecast.evaluation.rules import Rules
@@ -91,9 +92,9 @@ def test_a_prediction_stands_beside_its_own_truth(run, panned, stored_glider):
 def test_any_kind_of_frame_is_drawn(run, frames):
     np.save("clip", frames)
     axes = "--axes TZYXC" * (frames.ndim == 5)
-    status, _, err = run(f"clip.npy --model persistence --horizon 2 --report out.html {axes}")
+    status, _, err = run(f"clip.npy --model persistence --model fast --horizon 2 --report out.html {axes}")
     assert (status, err) == (0, "")
-    assert len(data_of("out.html")["clips"][0]["frames"][-1]["pictures"]) == 6
+    assert len(data_of("out.html")["clips"][0]["frames"][-1]["pictures"]) == 1 + 5 + 7
 
 
 def clip_of(run, path, options="--model persistence --horizon 1"):
@@ -120,6 +121,23 @@ def test_a_colour_bar_reads_back_drizzle_beside_a_downpour(run):
     assert places[1] > 0.2
     power = np.log(bar["ticks"][1] / 60) / np.log(0.5)
     assert 60 * places**power == pytest.approx([0, 0.5, 4, 60], rel=0.15, abs=0.01)
+
+
+def test_an_uncertainty_stands_beside_its_own_forecast(run, monkeypatch):
+    monkeypatch.setattr(budget, "_BYTES_A_PIXEL", 1)  # so that no picture shrinks
+    rain = showers(7, size=(128, 256))
+    xr.DataArray(rain, dims=("time", "y", "x"), name="rain").to_netcdf("rain.nc")
+    clip = clip_of(run, "rain.nc", "--model fast --horizon 3")
+    forecaster = phasecast.Forecaster("fast")
+    for frame in rain[:4]:
+        forecaster.observe(frame)
+    bar = clip["bars"]["errors"]
+    _, middle, high = bar["ticks"]
+    expected = (forecaster.uncertainty(3) / high).clip(0, 1) ** (np.log(0.5) / np.log(middle / high))
+    drawn = place_on(bar, decoded(clip["frames"][6]["pictures"]["uncertainty 0 3"])[::4, ::4])
+    mismatch = np.abs(drawn - expected[:, ::4, ::4]).mean((1, 2))
+    assert mismatch.argmin() == 2
+    assert mismatch[2] < 0.02
 
 
 def test_a_fields_errors_are_on_the_scale_of_its_changes(run):

@@ -113,7 +113,9 @@ def test_names_stay_text_and_fit_a_phone(tab):
     tab.click("text=As a table")
     settle(tab)
     assert tab.evaluate("document.documentElement.scrollWidth") == 320
-    assert tab.eval_on_selector_all(".screen img", "images => images.every(image => image.naturalWidth)")
+    assert tab.eval_on_selector_all(
+        ".screen img:visible", "images => images.every(image => image.naturalWidth)"
+    )
     assert [tab.locator(f"#curves {tag}").count() for tag in ("svg", "path")] == [4, 12]
 
 
@@ -131,7 +133,7 @@ def test_the_keyboard_works_the_player(tab):
     assert tab.inner_text("#position") == "frame 14"
     before = sources(tab)
     tab.press("#model input:checked", "ArrowDown")
-    assert [a == b for a, b in zip(before, sources(tab), strict=True)] == [True, False, False, False]
+    assert [source in before for source in sources(tab)] == [True, False, False, False, False]
     tab.press("#lead input:checked", "ArrowDown")
     assert "from frame 12" in tab.inner_text("#prediction")
     tab.press("#clips button >> nth=1", "Enter")
@@ -215,6 +217,15 @@ def test_radar_has_units_minutes_and_the_scans_time(visit, radar):
         assert tab.inner_text(f"{panel} .units") == f", {UNITS}"
         low, middle, high = map(float, tab.locator(f"{panel} .bar span").all_inner_texts())
         assert low == 0 < middle < high / 2
+
+
+def test_uncertainty_is_shown_for_the_models_that_have_it(visit, radar):
+    tab = visit(f"{radar[0].as_uri()}#model=fast&enlarge=uncertainty")
+    assert tab.locator("figure:visible b").all_inner_texts() == ["Uncertainty"]
+    assert len(sources(tab)) == 1
+    assert tab.text_content("#uncertainty .bar") == tab.text_content("#error .bar")
+    tab.click("#model >> text=persistence")
+    assert tab.locator("figure:visible b").all_inner_texts() == ["Truth", "Prediction", "Error", "Motion"]
 
 
 def test_a_jump_between_excerpts_is_announced(visit, flicker, tmp_path, monkeypatch):

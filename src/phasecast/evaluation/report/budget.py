@@ -15,7 +15,7 @@ _APART = 10  # frames; two moments nearer than this are one event
 _BYTES_A_PIXEL = 0.07  # more make cleaner pictures, and fewer of them
 _LEAST_BYTES = 1500
 MOTION_SHARE = 0.4  # of a picture's bytes; a motion field is smooth
-_MARKUP_BYTES = 40  # round each picture in the page
+MARKUP_BYTES = 40  # round each picture in the page
 _SIDES = (480, 320)  # the longer side of a picture; the first that leaves room for `_ENOUGH` frames
 _SMALLEST_SIDE = 256
 _ENOUGH, _MOST_FRAMES = 48, 600
@@ -82,7 +82,7 @@ def _runs(length: int, room: int, moments: list[int]) -> list[range]:
 def _frame_bytes(result: Result, leads: int, side: int) -> int:
     """Count the truth, and for each model its motion, and a prediction and an error at each lead."""
     pictures = 1 + len(result.evaluations) * (2 * leads + MOTION_SHARE)
-    return int(pictures * (_allowance(_size(result.survey, side)) + _MARKUP_BYTES))
+    return int(pictures * (_allowance(_size(result.survey, side)) + MARKUP_BYTES))
 
 
 def _size(survey: Survey, side: int) -> Size:

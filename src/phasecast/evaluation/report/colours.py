@@ -96,6 +96,10 @@ class Palette(NamedTuple):
         shares = np.abs(self.tones.shares(truth) - self.tones.shares(forecast)).mean(-1)
         return self.errors.picture(shares * np.float32(np.mean(self.tones.white - self.tones.black)))
 
+    def uncertainty(self, expected_error: np.ndarray) -> np.ndarray:
+        """Paint an (H, W) error on the scale of the true one. Planes are projected by their maximum."""
+        return self.errors.picture(_plane(expected_error[..., None]))
+
     def bars(self) -> dict[str, Any]:
         """Return the colour bars of "values", if they have a scale, and of "errors"."""
         if np.ptp(self.tones.white - self.tones.black):

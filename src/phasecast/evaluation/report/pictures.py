@@ -10,8 +10,9 @@ from PIL import Image
 
 from phasecast.api import Forecaster
 from phasecast.api.timing import in_steps
+from phasecast.errors import InputError
 from phasecast.evaluation.entrant import Entrant
-from phasecast.evaluation.report.budget import MOTION_SHARE, Excerpt
+from phasecast.evaluation.report.budget import MARKUP_BYTES, MOTION_SHARE, Excerpt
 from phasecast.evaluation.report.colours import Palette
 from phasecast.evaluation.report.figures import dates_of
 from phasecast.evaluation.study import Study
@@ -27,8 +28,9 @@ _FIELD_SIDE = 240  # pixels; an excerpt's motion fields are all held at this siz
 class Reel(NamedTuple):
     """An excerpt as WebP files, by frame and name: "truth", "motion 0", "prediction 0 10", "error 0 10".
 
-    The numbers are a model's place and a lead. Motion saturates at `speed` pixels a step. The colour
-    `bars` are the same for all of a clip's excerpts. Frames have `dates` if their file gives them.
+    The numbers are a model's place and a lead. Some models also have "uncertainty 0 10". Motion saturates
+    at `speed` pixels a step. The colour `bars` are the same for all of a clip's excerpts. Frames have
+    `dates` if their file gives them.
     """
 
     pictures: dict[int, dict[str, bytes]]
@@ -56,13 +58,18 @@ def drawn(study: Study, excerpt: Excerpt, progressed: Callable[[float], object])
     return canvas.reel(watchers)
 
 
+class _Forecast(NamedTuple):
+    frame: np.ndarray
+    uncertainty: np.ndarray | None
+
+
 class _Watcher:
     """A model, with the forecasts that wait for their truth, and its motion fields at a small size."""
 
     def __init__(self, study: Study, entrant: Entrant, clip: Clip, excerpt: Excerpt) -> None:
         frames, self._length = excerpt.frames, excerpt.survey.sequence_length
         self.start = max(0, frames.start - study.rules.horizon - entrant.context)
-        self.waiting: defaultdict[int, dict[int, np.ndarray]] = defaultdict(dict)
+        self.waiting: defaultdict[int, dict[int, _Forecast]] = defaultdict(dict)
         self.fields: dict[int, Field] = {}
         self._forecaster, self._times, self._frames = study.forecaster(entrant), clip.times, frames
 
@@ -77,9 +84,16 @@ class _Watcher:
         if index in self._frames:
             self.fields[index] = _small_motion(self._forecaster)
         if wanted := [lead for lead in leads if index + lead in self._frames and place + lead < self._length]:
-            forecasts = self._forecaster.stream([self._steps(index, lead) for lead in wanted])
+            steps = [self._steps(index, lead) for lead in wanted]
+            forecasts = map(_Forecast, self._forecaster.stream(steps), self._uncertainty(steps))
             for lead, forecast in zip(wanted, forecasts, strict=True):
                 self.waiting[index + lead][lead] = forecast
+
+    def _uncertainty(self, steps: list[float]) -> list[np.ndarray | None]:
+        try:
+            return list(self._forecaster.uncertainty(steps))
+        except InputError:  # this model has none
+            return [None] * len(steps)
 
     def _steps(self, index: int, lead: int) -> float:
         if self._times is None or (step := self._forecaster.step) is None:
@@ -96,12 +110,19 @@ class _Canvas:
     def draw(self, index: int, frame: np.ndarray, watchers: Sequence[_Watcher]) -> None:
         truth, palette = tone_map(frame, self._colour), self._palette
         pictures = {"truth": self._shrunk(palette.picture(truth))}
+        uncertainties = {}
         for place, watcher in enumerate(watchers):
-            for lead, forecast in watcher.waiting.pop(index, {}).items():
+            for lead, (forecast, uncertainty) in watcher.waiting.pop(index, {}).items():
                 shown = tone_map(forecast, self._colour)
                 pictures[f"prediction {place} {lead}"] = self._shrunk(palette.picture(shown))
                 pictures[f"error {place} {lead}"] = self._shrunk(palette.error(truth, shown))
-        self._pictures[index] = fitted(pictures, self._allowance * len(pictures))
+                if uncertainty is not None:
+                    uncertainties[f"uncertainty {place} {lead}"] = self._shrunk(
+                        palette.uncertainty(uncertainty)
+                    )
+        # The budget is made before any model is asked, so an uncertainty shares the others' bytes.
+        allowance = self._allowance * len(pictures) - MARKUP_BYTES * len(uncertainties)
+        self._pictures[index] = fitted(pictures | uncertainties, allowance)
 
     def reel(self, watchers: Sequence[_Watcher]) -> Reel:
         """Add the motion, which has waited so that one scale can suit all of it."""

@@ -1,5 +1,6 @@
 // The pictures of one frame, with their colour bars. One of them may be enlarged.
 
+const WIDE = 1.5; // width over height, from which five pictures take two rows
 const source = (picture) => `data:image/webp;base64,${picture}`;
 
 class Panels {
@@ -29,9 +30,17 @@ class Panels {
   load(clip) {
     this.clip = clip;
     $("#panels").style.setProperty("--shape", clip.shown[0] / clip.shown[1]);
-    $("#panels").style.setProperty("--columns", 4);
     for (const id of ["truth", "prediction"]) this.bar(id, clip.bars.values);
-    this.bar("error", clip.bars.errors);
+    for (const id of ["error", "uncertainty"]) this.bar(id, clip.bars.errors);
+  }
+
+  /** Leave out the uncertainty of a model that has none. */
+  arrange(model) {
+    const { frames, shown } = this.clip;
+    const five = frames.some(({ pictures }) => `uncertainty ${model} 1` in pictures);
+    $("#uncertainty").hidden = !five;
+    $("#panels").style.setProperty("--columns", five ? (shown[0] / shown[1] < WIDE ? 5 : 3) : 4);
+    this.enlarge(this.enlarged);
   }
 
   bar(id, scale) {
@@ -47,9 +56,11 @@ class Panels {
     const { clip } = this;
     const panel = (id, name, note) => this.panel(id, shown.pictures[name], note);
     const [score, x, y] = shown.surprises[model];
+    this.arrange(model);
     panel("truth", "truth", score === null ? "" : `surprise ${score.toFixed(1)}`);
     panel("prediction", `prediction ${model} ${lead}`, `from frame ${shown.frame - lead}`);
     panel("error", `error ${model} ${lead}`, `${duration(clip, lead)} ahead`);
+    panel("uncertainty", `uncertainty ${model} ${lead}`, "expected RMS error");
     panel("motion", `motion ${model}`, `to ${brief(shown.speed, 2)} px a step; grey is unsure`);
     $(".spot").hidden = score === null || !clip.moments.some(({ frame }) => frame === shown.frame);
     $(".spot").style.left = `${(100 * (x + 0.5)) / clip.size[0]}%`;

@@ -38,9 +38,9 @@ function readAddress() {
   const view = new URLSearchParams(location.hash.slice(1));
   for (const id of ["model", "lead"]) player.choose(id, view.get(id));
   open(report.clips.find(({ name }) => name === view.get("clip")) ?? report.clips[0]);
-  const frame = Number.parseInt(view.get("frame"));
-  if (Number.isFinite(frame)) player.seek(frame);
   player.panels.enlarge(view.get("enlarge"));
+  const frame = Number.parseInt(view.get("frame"));
+  if (Number.isFinite(frame)) jump(frame);
 }
 
 function writeAddress() {

@@ -1,5 +1,6 @@
 """`phasecast predict`: forecast a clip or a live feed, into a file or a pipe."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -76,7 +77,7 @@ def predict(
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
     from phasecast.batch.feed import forecast_feed
-    from phasecast.batch.forecasts import Carrying, Comparing, Forecasting
+    from phasecast.batch.forecasts import Carrying, Forecasting
     from phasecast.batch.jobs import is_batch
     from phasecast.io.pipes import STANDARD, Destination
 
@@ -91,13 +92,17 @@ def predict(
         forecast_feed(phasecast.Forecaster(model, sharp=sharp, device=device), ahead, destination, print)
         return
     options.refuse("a feed on standard input, named -", raw=raw, pixels=pixels)
+    make: Callable[..., Forecasting] = partial(Carrying, layers=carry) if carry else Forecasting
     if compare:
+        from phasecast.batch.comparisons import Comparing
+
+        make = Comparing
         options.refuse("a forecast, not a comparison", uncertainty=uncertainty, carry=carry)
         if output == STANDARD:
             raise InputError("--compare writes a file, not a pipe; name one with -o")
     if (uncertainty or carry) and is_batch(paths, output, on_workers=bool(workers or scheduler)):
         options.refuse("one clip, not many", uncertainty=uncertainty, carry=carry)
-    task = (Comparing if compare else partial(Carrying, layers=carry) if carry else Forecasting)(
+    task = make(
         horizon=options.parse_horizon(horizon),
         uncertainty=uncertainty,
         at=at,

@@ -1,6 +1,6 @@
 """The pyramid as a predictor. What branches (a blank frame, a search, a field) is decided here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -31,6 +31,7 @@ from phasecast.pyramid.uncertainty import uncertainty
 CONTEXT = 12
 """Frames that have a say in a forecast, near enough."""
 _FLAT = 0.05  # of the spread of the frame before, under which a frame is blank but for noise
+_LEADS_KEPT = 5  # more are advanced while the first are drawn
 _WORTH_THREADS = 40_000  # pixels of a frame; on fewer, handing work over takes longer than doing it
 
 
@@ -73,6 +74,7 @@ class Pyramid:
 
     def __init__(self, weights: Weights, step: Callable[..., tuple[State, list[Vectors]]] = step) -> None:
         self.weights, self._step = weights, step
+        self._latest: tuple[State | None, list[float], list[Fields]] = None, [], []
 
     def begin(self, frame: Planes, seen: Planes | None, scale: int) -> Stream:
         state = State.first(Picture.of(frame, seen, scale))
@@ -105,7 +107,7 @@ class Pyramid:
 
     def uncertainty(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
         state = stream.state
-        for lead, fields in zip(leads, advance(self.weights, state, leads), strict=True):
+        for lead, fields in zip(leads, self._advanced(state, leads), strict=True):
             small = uncertainty(self.weights, state, fields, lead)
             yield enlarge(small, state.picture.scale * fields.block, stream.frame.shape)
 
@@ -167,7 +169,16 @@ class Pyramid:
             future = render(*sources, state, fields, sharp=sharp, limits=limits, threads=for_strips)
             return chosen(fields.steps == 0, frame, future)
 
-        yield from side_by_side(drawn, advance(self.weights, state, leads), for_leads)
+        yield from side_by_side(drawn, self._advanced(state, leads), for_leads)
+
+    def _advanced(self, state: State, leads: Sequence[float]) -> Iterable[Fields]:
+        """Keep the latest few, since their uncertainty is often asked for next."""
+        if is_tensor(state.pair) or len(leads) > _LEADS_KEPT:
+            return advance(self.weights, state, leads)
+        latest = self._latest
+        if latest[0] is not state or latest[1] != [*leads]:
+            latest = self._latest = state, [*leads], [*advance(self.weights, state, leads)]
+        return latest[2]
 
 
 def _threads(frame: Planes) -> int:

@@ -23,6 +23,7 @@ Travel = tuple[Vectors, int]
 _MOST_REGIONS = 24  # that move each by itself; any smaller ones move as one
 _LEVELS = 8  # regions that a layer of floats is cut into, by value
 _INTERIOR = 4  # the power on a cell's share of its region; higher listens less to the rim
+_ALIKE = 4.0  # squared pixels of travel, within which a cell moves as the ground does
 
 
 def carried(layer: Array, frames: Layout, travels: Iterable[Travel], count: int) -> Array:
@@ -117,7 +118,10 @@ def _regions(layer: np.ndarray, cell: int) -> Planes:
 
 def _landed(travel: Vectors, shares: Planes, cell: int) -> Vectors:
     """Return how far what lands on each cell has come."""
-    sums = pooled(weighted(travel, (smooth(shares) * shares) ** _INTERIOR + 1e-12))
+    # Where a region is thin or bare, its cells measure the ground's motion. So those that differ count more.
+    ground = normalised(pooled(weighted(travel, (1 - smooth(shares.sum(0)[None])) ** _INTERIOR + 1e-9)))
+    apart = (squared_length(travel - ground) + _ALIKE).clip(0, 1e4)
+    sums = pooled(weighted(travel, (smooth(shares) * shares) ** _INTERIOR * apart + 1e-12))
     say = smooth(shares) + 1e-3 * sums[:, -1:] / sums[:, -1:].sum(0)  # the ground follows the nearest region
     onward = (normalised(sums) * say).sum(0, keepdims=True) / say.sum(0)
     # What moves against the rest of the frame is taken to be in front.

@@ -64,6 +64,7 @@ def step(weights: Weights, state: State, picture: Picture, elapsed: Steps) -> tu
     history = state.history.extended(flow, true_spacing(flow, prior, elapsed), maps, contrast)
     maps = concatenate([maps, background.known])
     trajectory = set_trajectory(weights, history, maps, flow.features, picture, contrast)
+    trajectory = trajectory.steadied(state.trajectory, state.history.has_past)
     trajectory = continued(trajectory, witnessed) if gaps else trajectory
 
     pair, shift = chosen(cuts.repeated, (state.pair, state.shift), (pair, flow.shift))

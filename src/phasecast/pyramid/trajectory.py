@@ -12,6 +12,7 @@ from phasecast.ops.arrays import (
     Vectors,
     concatenate,
     detached,
+    floats,
     namespace,
     sigmoid,
     stack,
@@ -28,6 +29,7 @@ _GATES = 36  # for each of three terms: the nine hints, and three steps toward n
 _FIT_GAIN = 3.0  # so that a gate of the usual size can follow the autoregression in full
 _DEAD_ZONE = 0.2  # of gates toward rest; wider keeps more motion exactly steady, and hinders slowing down
 _CRAWL = 0.08  # pixels a step; below it a cell stands still, and its changes are noise to be damped
+_INERTIA = 0.65  # of the mean traits; higher steadies the detail, and is slower to answer a jolt
 _COASTING = 8.0  # steps after which an acceleration has half died away
 
 
@@ -63,6 +65,11 @@ class Trajectory(NamedTuple):
     def landed(self, travel: Vectors) -> Vectors:
         """Return the shift that each place will see if every cell travels so far, nearer over farther."""
         return normalised(splat(weighted(travel, namespace(travel).exp(self.depth_order)), travel / CELL))
+
+    def steadied(self, earlier: Self, allowed: PerClip) -> Self:
+        """Let the frame's mean traits change slowly, or the forecasts' detail would flicker."""
+        lag = (earlier.traits - self.traits).mean((2, 3), keepdims=True)
+        return self._replace(traits=self.traits + lag * (_INERTIA * floats(allowed)))
 
     def in_blocks(self) -> Self:
         """Return the same for blocks of 2 x 2 cells, in which the nearer have more say."""

@@ -25,8 +25,8 @@ from phasecast.api.loading import (
     resolve_device,
 )
 from phasecast.api.results import Forecast, Motion
+from phasecast.api.timed_state import Observation, TimedState
 from phasecast.api.timing import Clock, Horizon, Time, in_steps, leads_of
-from phasecast.api.track import Observation, Track
 from phasecast.api.values import Units, is_float
 from phasecast.errors import InputError
 from phasecast.io.labelled import Labelling
@@ -47,7 +47,7 @@ class _Past:
     predictor: Engine
     layout: Layout
     units: Units
-    track: Track
+    track: TimedState
     state: Any
     gaps: Planes | None
     gradients: bool
@@ -135,7 +135,7 @@ class Forecaster:
             given = layout.copy_planes(frame) if in_numpy else layout.copy_in(frame)  # type: ignore[union-attr]
             units = Units.fit(given, past.units if past else None)
             values, gaps = self._prepare(given, units)
-            track = (track.extend if track else Track.start)(
+            track = (track.extend if track else TimedState.start)(
                 self._predictor, None if _blank(gaps) else Observation(values, gaps), clock
             )
             # Until there is data, a forecast is all NaN; the blank frame only lends it a shape.

@@ -33,12 +33,14 @@ def normal_equations(earlier: Planes, later: Planes, shift: Vectors) -> tuple[Eq
     return concatenate([xx, yy, xy, x + xx * u + xy * v, y + xy * u + yy * v]), residual
 
 
-def solve(equations: Equations, shift: Vectors) -> Vectors:
-    """Return the step from `shift` toward each cell's solution, which is short where texture is."""
+def solve(equations: Equations, shift: Vectors | None, ridge: float = 0.005, floor: float = QUIET) -> Vectors:
+    """Return the step from `shift`, or from rest, to each cell's solution, damped where texture is faint."""
     xx, yy, xy, x, y = (equations[..., plane : plane + 1, :, :] for plane in range(5))
-    u, v = shift[..., :1, :, :], shift[..., 1:, :, :]
-    x, y, ridge = x - xx * u - xy * v, y - xy * u - yy * v, 0.005 * (xx + yy) + QUIET
-    xx, yy = xx + ridge, yy + ridge
+    if shift is not None:
+        u, v = shift[..., :1, :, :], shift[..., 1:, :, :]
+        x, y = x - xx * u - xy * v, y - xy * u - yy * v
+    damping = ridge * (xx + yy) + floor
+    xx, yy = xx + damping, yy + damping
     return concatenate([yy * x - xy * y, xx * y - xy * x], -3) / (xx * yy - xy * xy)
 
 

@@ -16,7 +16,7 @@ from jaxtyping import Complex, Float
 from torch import Tensor, nn
 
 from phasecast import spectral
-from phasecast.ops import filtered, normalised, smooth, splat, weighted
+from phasecast.ops import filtered, normalised, smooth, solve, splat, weighted
 from phasecast.ops.arrays import Vectors, clamp
 from phasecast.ops.vectors import combine, compress, describe
 from phasecast.papers.layers import Conv, Embed, Head
@@ -93,7 +93,7 @@ class ShiftRefiner(nn.Module):
             flow = Flow.at_rest(energy, self.width)
         weight, following = flow.log_weight.exp(), pair == Pair.FOLLOWING
         near = smooth(sums)
-        fits = _solved(torch.stack([near, _blurred(near)], 1), self.floor) * (not following)
+        fits = solve(torch.stack([near, _blurred(near)], 1), None, 0.01, self.floor) * (not following)
         pulls, slopes = _smoothness_proposals(flow.shift, weight * (energy + 1e-2), self.hop)
         normal, pull = (sums * weight).split([3, 2], 1)
         similar, turn = fit_similarity(flow.shift, normal, pull * (not following), mass, self.hop)
@@ -168,9 +168,3 @@ def _blurred(planes: Tensor, spread: float = 1.5) -> Tensor:
     reach = round(2.5 * spread)
     taps = (-0.5 * (torch.arange(-reach, reach + 1, device="cpu") / spread).square()).softmax(0).tolist()
     return filtered(F.pad(planes, [reach] * 4), taps, taps)
-
-
-def _solved(sums: Float[Tensor, "batch count 5 rows columns"], floor: float) -> Tensor:
-    normal, cross, pull = sums.split([2, 1, 2], 2)
-    normal = normal + 0.01 * normal.sum(2, keepdim=True) + floor
-    return (normal.flip(2) * pull - cross * pull.flip(2)) / (normal.prod(2, keepdim=True) - cross * cross)

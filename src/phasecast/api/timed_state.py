@@ -27,7 +27,7 @@ class Observation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Track:
+class TimedState:
     """A model's `state`, and the `tick`: the duration that the model takes for one step.
 
     A frame with no data at all is `None`: time passes, and the model is not shown it.
@@ -41,21 +41,21 @@ class Track:
     """The ticks from the last frame that had data to the newest."""
 
     @classmethod
-    def start(cls, predictor: Engine, frame: Observation | None, clock: Clock) -> "Track":
+    def start(cls, predictor: Engine, frame: Observation | None, clock: Clock) -> "TimedState":
         return cls(None, clock, recent=() if clock.time is None else (frame,))._shown(predictor, frame, 0.0)
 
-    def extend(self, predictor: Engine, frame: Observation | None, clock: Clock) -> "Track":
+    def extend(self, predictor: Engine, frame: Observation | None, clock: Clock) -> "TimedState":
         if clock.step is None:
             return replace(self, clock=clock)._shown(predictor, frame, 1.0)
         recent = (*self.recent, frame)[-FRAMES_KEPT:]
         track, new, tick = self, recent[-1:], self.tick or clock.step
         if not 1 / MAX_DRIFT < clock.step / tick < MAX_DRIFT:
-            track, new, tick = Track.start(predictor, recent[0], clock), recent[1:], clock.step
+            track, new, tick = TimedState.start(predictor, recent[0], clock), recent[1:], clock.step
         for later, spacing in zip(new, clock.spacings[-len(new) :], strict=True):
             track = track._shown(predictor, later, in_steps(spacing, tick))
         return replace(track, clock=clock, tick=tick, recent=recent)
 
-    def _shown(self, predictor: Engine, frame: Observation | None, elapsed: float) -> "Track":
+    def _shown(self, predictor: Engine, frame: Observation | None, elapsed: float) -> "TimedState":
         if frame is None:
             return replace(self, unseen=self.unseen + elapsed)
         return replace(self, state=frame.shown(predictor, self.state, self.unseen + elapsed), unseen=0.0)

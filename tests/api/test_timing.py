@@ -85,7 +85,7 @@ def test_a_clip_brings_its_own_times(panned, glider, tmp_path):
         ({"horizon": 2.5}, "neither a count"),
         ({"horizon": True}, "neither a count"),
         ({"horizon": "3"}, "neither a count"),
-        ({"horizon": np.timedelta64(5, "m")}, "neither a count"),
+        ({"horizon": np.timedelta64(5, "m")}, "have no times"),
         ({"horizon": []}, "0 leads"),
         ({"horizon": [1, -1]}, "lead of -1 steps"),
         ({"horizon": [np.nan]}, "lead of nan steps"),

@@ -1,4 +1,8 @@
-"""The test of section 4.1: 45 turns of 8 degrees should give the digit back."""
+"""The test of section 4.1: 45 turns of 8 degrees should give the digit back.
+
+Drawn straight, a full turn is exact by construction. So the plot tests the angles between too: it turns each
+frame back and compares it with the first. The digit is softened, and so easier than the thesis's.
+"""
 
 import math
 from itertools import accumulate

@@ -36,6 +36,7 @@ Cache: TypeAlias = Callable[[str, Callable[[], Arrays]], Arrays]
 
 PIECE = 1000  # frames; fewer spread a clip over more workers, and spend more of the time on lead-ins
 # A piece starts this many of the model's contexts early, to settle; more come nearer to a single pass.
+# With 2, cutting 400 frames of a highway in two moved `default`'s PSNR by at most 0.0002 dB.
 LEAD_IN_CONTEXTS = 2
 
 

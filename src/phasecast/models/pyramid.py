@@ -81,7 +81,10 @@ class PhasePyramid(Streaming[Stream]):
         return MotionField(*self.pyramid.motion(state))
 
     def compiled(self, backend: str = "inductor") -> Self:
-        """Past PyTorch's limit on graphs the step runs uncompiled; `fullgraph` would make that an error."""
+        """Each frame shape, batch size and dtype is a graph; uneven times and gaps are not.
+
+        Past PyTorch's limit on graphs the step runs uncompiled; `fullgraph` would make that an error.
+        """
         twin = copy.copy(self)
         twin._step = partial(_uniformly, torch.compile(step, backend=backend, dynamic=False))
         return twin

@@ -1,4 +1,8 @@
-"""The Predictive Gating Pyramid (Michalski et al. 2014), in the convolutional form of Azizi et al. (2018)."""
+"""The Predictive Gating Pyramid (Michalski et al. 2014), in the convolutional form of Azizi et al. (2018).
+
+To learn in minutes, it normalises its factors' products, has `tanh` mappings, and predicts the change of a
+mapping.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

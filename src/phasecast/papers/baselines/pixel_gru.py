@@ -1,4 +1,8 @@
-"""The baseline of Mosbach and Behnke (2021): a GRU that reads and writes whole frames as vectors."""
+"""The baseline of Mosbach and Behnke (2021): a GRU that reads and writes whole frames as vectors.
+
+To learn in minutes, it starts as a rough autoencoder, ends in a sigmoid, and is not fed its own forecasts.
+In the papers' tables it sees 8,000 sequences, where the paper's saw 350,000.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The Video Ladder Network (Cricri et al. 2016): an encoder and a decoder, joined by LSTMs at each level."""
+"""The Video Ladder Network (Cricri et al. 2016): an encoder and a decoder, joined by LSTMs at each level.
+
+Unlike the paper's, it normalises each frame's features and not a batch's, and has no dilation.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

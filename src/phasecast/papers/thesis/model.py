@@ -23,7 +23,7 @@ from phasecast.predictor import Clips, MotionField
 
 _EMPTY = 1e-2  # a cell whose spectrum stays below it holds less than a thousandth of white, and is skipped
 _TRAINING = {"correlations": (4, 3e-4), "residual": (2, 5e-4), "shifts": (4, 1e-3), "none": (4, 5e-2)}
-"""The batch size and the learning rate for each refiner."""
+"""The batch size and the learning rate for each refiner. `correlations` learns slower at 1e-4 or 1.5e-3."""
 _SINGLE_LAYER = 0.5  # of the training batches; with none, it learns that a frame has only one motion
 _BYTES_A_BIN = 50  # that a step takes for each channel and for their mean, as measured: six complex spectra
 _MOST_BYTES = 16 * 2**30

@@ -15,7 +15,7 @@ class ThesisSettings:
     sigma: float = 0.17
     """Of the confined Gaussian, as a share of the window."""
     floor: float = 1e-5
-    """Algorithm 2's stabiliser. With no refiner it is the one weight that is learned."""
+    """Algorithm 2's stabiliser; `correlations` learns slower at 1e-3. With no refiner it is learned."""
     refiner: str = "correlations"
     """`correlations` (section 4.4), `residual` (4.3), `shifts` (ours) or `none`."""
     reach: int = 2

@@ -36,3 +36,11 @@ def test_a_lone_edge_does_not_determine_a_shift(degrees):
     noise = np.random.default_rng(0).normal(0, 0.01, (2, 96, 96))
     pair = np.tanh([across / 1.5, (across - 2) / 1.5]) + noise
     assert estimate_motion(*pair).confidence[16:-16, 16:-16].max() < 0.3
+
+
+@each_model
+@pytest.mark.parametrize(("velocity", "noise", "error"), [((0.1, 0), 0, 0.008), ((2.3, -1.4), 0.06, 0.14)])
+def test_motion_is_precise_on_slow_drift_and_in_noise(model, velocity, noise, error):
+    pair = panning([0, 1], velocity, blur=2) + np.random.default_rng(0).normal(0, noise, (2, 120, 160))
+    shift = estimate_motion(*pair, model=model).shift[12:-12, 12:-12]
+    assert np.linalg.norm(shift - velocity, axis=-1).mean() < error

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from phasecast.api import Motion, estimate_motion
-from phasecast.api.loading import place_model, resolve_device
+from phasecast.api.loading import Model, place_model, pyramid_for_arrays, resolve_device
 from phasecast.batch import tasks
 from phasecast.batch.scheduler import Show, shown_shares
 from phasecast.errors import InputError
@@ -66,7 +66,9 @@ class Measuring(tasks.Task):
         return tasks.wrote(count, "motion field", output)
 
     def _measure(self) -> Measure:
-        model = place_model(self.model, None if self.device is None else resolve_device(self.device))
+        model: Model = self.model
+        if self.device is not None or pyramid_for_arrays(model) is None:  # loaded once, not for each pair
+            model = place_model(model, None if self.device is None else resolve_device(self.device))
         return partial(estimate_motion, model=model, device=self.device)
 
     def _pictures(self, clip: Clip, measure: Measure) -> Iterator[np.ndarray]:

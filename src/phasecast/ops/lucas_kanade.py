@@ -5,8 +5,9 @@ For a small shift, Parseval's theorem makes that a fit of one phase slope throug
 
 from typing import Annotated, TypeAlias
 
-from phasecast.ops.arrays import Array, Planes, Vectors, concatenate
-from phasecast.ops.scaling import enlarge, pad, shrink, smooth
+from phasecast.ops.arrays import Array, Planes, Vectors, concatenate, namespace
+from phasecast.ops.scaling import enlarge, pad, shrink, smooth, smooth_widely
+from phasecast.ops.vectors import squared_length
 from phasecast.ops.warping import inside, warp
 
 Equations: TypeAlias = Annotated[Array, "batch 5 rows columns"]
@@ -16,6 +17,9 @@ CELL = 4
 """The hop between cells, in pixels. Their windows are twice as wide."""
 QUIET = 1e-4
 """Energy that counts as noise, at unit variance. Lower finds fainter motion, and more that is not there."""
+_CUBIC_BIAS = 0.85  # of `cubic_bias`, which is for the very smoothest content
+_DOUBT = 20.0  # of the residual: the say of the wide window; higher smooths noise, and real detail too
+_SMALL_STEP = 0.7  # pixels; a longer step is not to be trusted
 _ISOTROPIC = 0.3  # of the structure tensor's 4 det / trace², from which a shift is determined both ways
 _AGREEMENT_BLURS = 3  # of the cells' evidence; fewer keep edges sharper, and let chance matches pass
 
@@ -42,6 +46,24 @@ def solve(equations: Equations, shift: Vectors | None, ridge: float = 0.005, flo
     damping = ridge * (xx + yy) + floor
     xx, yy = xx + damping, yy + damping
     return concatenate([yy * x - xy * y, xx * y - xy * x], -3) / (xx * yy - xy * xy)
+
+
+def cubic_bias(shift: Vectors) -> Vectors:
+    """Return about how much too far a bicubic warp moves smooth content: up to 0.05 px."""
+    part = shift - namespace(shift).floor(shift)
+    return part * (1 - part) * (0.5 - part)
+
+
+def polish(earlier: Planes, later: Planes, shift: Vectors) -> Vectors:
+    """Return one more step for a shift that is nearly right. The more noise, the wider its window."""
+    aligned, later = warp(smooth(earlier), shift, CELL, cubic=True), smooth(later)
+    moved = shift + _CUBIC_BIAS * cubic_bias(shift)
+    equations, residual = normal_equations(aligned, later, moved)
+    near, doubt = smooth(equations * inside(shift, CELL, later.shape)), _DOUBT * smooth(residual)
+    wide = solve(smooth_widely(smooth_widely(near)), shift)
+    doubt = doubt / (1 + (squared_length(wide) / _SMALL_STEP**2) ** 2)  # not across a motion's boundary
+    step = solve(near + concatenate([doubt, doubt, 0 * doubt, doubt * (shift + wide)]), shift)
+    return step / (1 + (squared_length(step) / _SMALL_STEP**2) ** 2)
 
 
 def agreement(earlier: Planes, later: Planes, shift: Vectors) -> Planes:

@@ -29,6 +29,7 @@ from phasecast.ops.arrays import (
     stack,
     zeros,
 )
+from phasecast.ops.lucas_kanade import cubic_bias
 from phasecast.ops.vectors import Choices, combine, compress, describe
 from phasecast.pyramid.camera import Camera, camera_shift, fit_camera
 from phasecast.pyramid.networks import BINS, Weights, local_spectra, refiner
@@ -115,14 +116,12 @@ def _refined(weights: Weights, pair: Planes, shift: Vectors, prior: Vectors, los
     seen = inside(shift, CELL, later.shape)
     near = smooth(equations * seen)
     fits = solve(stack([near, smooth_widely(near)]), shift[:, None])
-    part = shift - xp.floor(shift)
-    bias = part * (1 - part) * (0.5 - part)  # a bicubic warp moves smooth content up to 0.05 px too far
     texture = equations[:, :1] + equations[:, 1:2]
     camera = fit_camera(
         shift + fits[:, 0].clip(-1, 1), seen * texture / (texture + 2 * residual + 10 * QUIET)
     )
     toward = [smooth(shift) - shift, camera_shift(camera, shift.shape) - shift, prior - shift, -shift]
-    moves = concatenate([fits.clip(-4, 4), stack([bias, *toward])])
+    moves = concatenate([fits.clip(-4, 4), stack([cubic_bias(shift), *toward])])
 
     change = (later - earlier) ** 2
     unmoved = shrink(change, CELL)

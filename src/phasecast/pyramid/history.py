@@ -80,6 +80,8 @@ class History(NamedTuple):
     hindsight how much worse the forecast was than the last frame."""
     brightening: Annotated[Array, "batch 2 rows columns"]
     """The newest step's change in the content's brightness, and the running mean of those before it."""
+    elapsed: PerClip
+    """The steps that the newest velocity was measured over."""
     age: PerClip
     """Rises from 0, before any motion is seen, toward 1."""
     fit: Autoregression
@@ -88,7 +90,7 @@ class History(NamedTuple):
     def empty(cls, cells: Planes) -> Self:
         grid = cells.shape[2:]
         fit = Autoregression(zeros(cells, RECENT, RECENT), zeros(cells, LAGS), zeros(cells, 2))
-        shapes = (RECENT + 1, 2, *grid), (RECENT + 1, 2, TERMS), (4, *grid), (2, *grid), (1, 1, 1)
+        shapes = (RECENT + 1, 2, *grid), (RECENT + 1, 2, TERMS), (4, *grid), (2, *grid), *[(1, 1, 1)] * 2
         return cls._make([*(zeros(cells, *shape) for shape in shapes), fit])
 
     @property
@@ -120,6 +122,7 @@ class History(NamedTuple):
             _pushed(chosen(self.age == 0, camera, self.cameras), camera, _RATE / age),
             lerp(own[:, -5:-1], concatenate([strayed, mismatch, maps[:, 2:3] - unmoved]), _RATE / age),
             concatenate([flow.brightening * (contrast / elapsed), own[:, -1:]]),
+            0 * age + elapsed,
             age,
             self.fit.refitted(detached(steps), detached(unmoved - mismatch).clip(0.01)),
         )

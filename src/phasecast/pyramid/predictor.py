@@ -20,6 +20,7 @@ from phasecast.ops.arrays import (
     namespace,
     possible,
 )
+from phasecast.ops.lucas_kanade import polish
 from phasecast.ops.threads import side_by_side, started, thread_count
 from phasecast.pyramid.forecast import State, advance, moves, step
 from phasecast.pyramid.networks import Weights
@@ -122,10 +123,13 @@ class Pyramid:
 
     def motion(self, stream: Stream) -> tuple[Planes, Planes]:
         state, size = stream.state, stream.frame.shape
-        shift = state.history.velocities[:, 0] * (state.picture.scale * floats(~state.cuts.resting))
+        earlier, later, history = state.pair[:, :1], state.pair[:, 1:], state.history
+        # The flow is made for forecasting, and leans toward rest. One more step takes that out.
+        shift = history.velocities[:, 0] + polish(earlier, later, state.shift) / history.elapsed.clip(1e-6)
+        shift = shift * (state.picture.scale * floats(~state.cuts.resting & (history.age > 0)))
         if stream.advection is not None:
             shift = chosen(_drifts(stream.advection, state), stream.advection.velocity, shift)
-        confidence = agreement(state.pair[:, :1], state.pair[:, 1:], state.shift)
+        confidence = agreement(earlier, later, state.shift)
         return enlarge(shift, stream.cell, size), enlarge(confidence, stream.cell, size).clip(0, 1)
 
     def _observe(self, stream: Stream | None, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:

@@ -8,7 +8,7 @@ from phasecast.process import tune_process
 
 if TYPE_CHECKING:
     from phasecast import nowcasting, spectral
-    from phasecast.api import Forecast, Forecaster, Motion, estimate_motion, forecast, predict
+    from phasecast.api import Forecast, Forecaster, Motion, ensemble, estimate_motion, forecast, predict
     from phasecast.api.objects import FoundObjects, find_objects
     from phasecast.api.surprise import Surprise
     from phasecast.evaluation import Evaluation, evaluate
@@ -29,6 +29,7 @@ __all__ = [
     "Motion",
     "Surprise",
     "__version__",
+    "ensemble",
     "estimate_motion",
     "evaluate",
     "find_objects",
@@ -44,7 +45,7 @@ __all__ = [
 # Names load on first use, because importing torch takes seconds.
 _SUBPACKAGES = {"nowcasting", "spectral"}
 _EXPORTS = {
-    "api": {"Forecast", "Forecaster", "Motion", "estimate_motion", "forecast", "predict"},
+    "api": {"Forecast", "Forecaster", "Motion", "ensemble", "estimate_motion", "forecast", "predict"},
     "api.objects": {"FoundObjects", "find_objects"},
     "api.surprise": {"Surprise"},
     "evaluation": {"Evaluation", "evaluate"},

@@ -17,7 +17,7 @@ def drifts(frames):
     model, state = load_model("default"), None
     for frame in torch.from_numpy(frames)[:, None, None]:
         state = model.observe(state, frame)
-    return bool(state.advection.holds)
+    return state.verdict is not None and bool(state.verdict.is_field)
 
 
 def squared_error(forecast, truth):
@@ -37,7 +37,7 @@ def test_rain_drifts_from_its_first_pair():
     assert drifts(10 * np.log10(RAIN[:4].clip(0.1)))
 
 
-@pytest.mark.parametrize("kind", ["texture", "rigid patches", "still and noisy", "two ways", "frozen"])
+@pytest.mark.parametrize("kind", ["texture", "rigid patches", "still and noisy", "two ways"])
 def test_other_clips_do_not(kind):
     rigid, other = ((panning(range(4), v, seed=s) - 0.55).clip(0) for s, v in enumerate([(2, 1), (-3, 0)]))
     noisy = RAIN[0] + np.random.default_rng(0).exponential(0.3, RAIN[:4].shape)
@@ -46,18 +46,46 @@ def test_other_clips_do_not(kind):
         "rigid patches": rigid,
         "still and noisy": noisy,
         "two ways": np.where(np.arange(120)[:, None] // 15 % 2, rigid, other),
-        "frozen": RAIN[[0, 1, 2, 2, 2, 2, 2]],
     }[kind]
     assert not drifts(frames.astype(np.float32))
 
 
-@pytest.mark.parametrize("model", ["default", "fast"])
-def test_damping_beats_only_moving_the_field(model):
+def test_the_verdict_waits_for_rain_and_then_stands():
+    dry, texture = 0 * RAIN[:5], panning(range(4), (2, 1), size=RAIN.shape[1:]).astype(np.float32)
+    assert drifts(np.concatenate([dry, RAIN[:2]]))
+    assert drifts(np.concatenate([RAIN[:2], texture]))
+    assert not drifts(np.concatenate([texture, RAIN[:4]]))
+
+
+def test_units_or_a_name_decide_at_once():
+    rigid = (panning(range(3), (2, 1)) - 0.55).clip(0).astype(np.float32)
+    as_field = phasecast.predict(rigid, 2, model="field")
+    assert not np.allclose(phasecast.predict(rigid, 2), as_field, atol=1e-3)
+    np.testing.assert_array_equal(phasecast.predict(rigid, 2, units="mm h-1"), as_field)
+    tensor = phasecast.predict(torch.from_numpy(rigid)[:, None], 2, units="mm/h")
+    assert np.abs(tensor[:, 0].numpy() - as_field).mean() < 1e-4
+    as_video = phasecast.predict(RAIN[:3], 2, model="video", units="mm/h")
+    assert not np.allclose(as_video, phasecast.predict(RAIN[:3], 2), atol=0.1)
+    tensor = phasecast.predict(torch.from_numpy(RAIN[:3])[:, None], 2, model="video")
+    assert np.abs(tensor[:, 0].numpy() - as_video).mean() < 1e-3
+
+
+def test_a_frozen_field_comes_to_rest():
+    np.testing.assert_array_equal(phasecast.predict(RAIN[[0, 1] + [2] * 6], 2), RAIN[[2, 2]])
+
+
+def test_rain_at_an_inflow_border_fades_upwind():
+    y, x = np.indices((96, 128))
+    cell = 20 * np.exp(-((x + 6 - 3 * np.arange(4)[:, None, None]) ** 2 + (y - 48) ** 2) / 60)
+    future = phasecast.predict(np.where(cell > 0.1, cell, 0), [15], model="field")[0]
+    assert future[40:56, 40:60].max() > 3
+    assert future[:, :20].max() < 0.1 * future.max()
+
+
+def test_damping_beats_only_moving_the_field():
     ratios = []
     for frames in (showers(12, seed=seed) for seed in range(4)):
-        damped, moved = (
-            phasecast.predict(frames[:4], 8, model=model, sharp=sharp) for sharp in (False, True)
-        )
+        damped, moved = (phasecast.predict(frames[:4], 8, sharp=sharp) for sharp in (False, True))
         ratios.append(squared_error(damped, frames[4:]) / squared_error(moved, frames[4:]))
     assert np.mean(ratios) < 0.9
 
@@ -118,5 +146,5 @@ def test_a_batch_may_mix_kinds_and_passes_gradients():
 
 
 def test_a_device_is_never_asked_for_a_value():
-    frames = torch.empty(2, 3, 1, 40, 56, device="meta")  # reading a meta tensor raises
-    assert phasecast.forecast(frames, 2).valid.shape == (2, 2, 1, 40, 56)
+    frames = torch.empty(2, 2, 1, 12, 20, device="meta")  # reading a meta tensor raises
+    assert phasecast.forecast(frames, 2).valid.shape == (2, 2, 1, 12, 20)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,23 +17,26 @@ from phasecast.api.gaps import fill_gaps, find_gaps
 from phasecast.api.layouts import Array, ArrayLayout, Layout, TensorLayout, as_array, checked_layout
 from phasecast.api.limits import MAX_HORIZON
 from phasecast.api.loading import (
+    ON_ARRAYS,
     Device,
     Engine,
     Model,
     device_of,
+    engine_for_arrays,
+    for_fields,
     place_model,
-    pyramid_for_arrays,
     resolve_device,
 )
+from phasecast.api.quantities import Quantity, units_of
 from phasecast.api.results import Forecast, Motion
 from phasecast.api.timed_state import Observation, TimedState
 from phasecast.api.timing import Clock, Horizon, Time, in_steps, leads_of
 from phasecast.api.values import Units, is_float
 from phasecast.errors import InputError
+from phasecast.fields import FieldModel
 from phasecast.io.labelled import Labelling
 from phasecast.ops.arrays import Planes, as_tensor, is_tensor, namespace, on_host
 from phasecast.ops.opencv import MAX_SIDE
-from phasecast.pyramid import Pyramid
 
 if TYPE_CHECKING:
     import torch
@@ -56,17 +60,24 @@ class _Past:
     alertness: Alertness | None
 
     def frames(self, leads: list[float], sharp: float) -> Iterator[Planes]:
-        for frame in self.predictor.predict(self.state, self.track.in_ticks(leads), sharp=sharp):
-            yield self.units.decode(
-                frame if self.gaps is None else namespace(frame).where(self.gaps, math.nan, frame)
-            )
+        yield from map(
+            self.decoded, self.predictor.predict(self.state, self.track.in_ticks(leads), sharp=sharp)
+        )
+
+    def decoded(self, frame: Planes) -> Planes:
+        return self.units.decode(
+            frame if self.gaps is None else namespace(frame).where(self.gaps, math.nan, frame)
+        )
 
     def valid(self, leads: list[float]) -> Iterator[Planes]:
         for mask in self.predictor.valid(self.state, self.track.in_ticks(leads)):
             yield self.cleared_in_gaps(mask)
 
     def uncertainty(self, leads: list[float]) -> Iterator[Planes]:
-        for error in self.predictor.uncertainty(self.state, self.track.in_ticks(leads)):
+        errors = (
+            partial(FieldModel().uncertainty, read=self.units.in_decibels) if self.units.decibels else None
+        )
+        for error in (errors or self.predictor.uncertainty)(self.state, self.track.in_ticks(leads)):
             gaps = None if self.gaps is None else self.gaps.any(1, keepdims=True)
             yield error if gaps is None else namespace(error).where(gaps, math.nan, error)
 
@@ -95,6 +106,7 @@ class Forecaster:
         device: Where to compute; by default, where the frames are. Results go back to the frames' device.
         compile: Run a pyramid through `torch.compile`; other models ignore it. The first frames take long.
         surprise: Keep `.surprise` up to date. Each `observe` then also makes a forecast of its frame.
+        units: Such as "mm/h" or "dBZ", which mark a field of rain. A `DataArray` brings its own.
     """
 
     def __init__(
@@ -105,12 +117,14 @@ class Forecaster:
         device: Device = None,
         compile: bool = False,
         surprise: bool = False,
+        units: str | None = None,
     ) -> None:
         if not (isinstance(sharp, int | float | np.number | np.bool_) and 0 <= float(sharp) <= 1):
             raise InputError(f"sharp={sharp!r} is out of range; use a number from 0 to 1, True or False")
         self._model, self._sharp, self._compile, self._surprise = model, float(sharp), compile, surprise
-        self._for_arrays = pyramid_for_arrays(model) if device in (None, "cpu") and not compile else None
+        self._for_arrays = engine_for_arrays(model) if device in (None, "cpu") and not compile else None
         self._chosen_device, self._predictor = device, self._for_arrays or self._placed(device)
+        self._quantity = None if units is None else Quantity.of(units)
         self._past: _Past | None = None
 
     def observe(self, frame: Array, time: Time | None = None) -> None:
@@ -121,32 +135,33 @@ class Forecaster:
         """
         past = self._past
         labelling = Labelling.of(frame, time, past.labelling if past else None)
+        quantity = self._quantity or Quantity.of(None if past else units_of(frame))
         frame, time = as_array(frame), labelling.time
         layout = checked_layout(frame, past.layout if past else None)
         clock = past.track.clock.advance(time) if past else Clock.start(time)
-        if past is None:
-            self._follow(layout)
-        gradients = _asks_for_gradients(frame, self._predictor) or (past is not None and past.gradients)
+        predictor = past.predictor if past else self._engine(layout, quantity)
+        gradients = _asks_for_gradients(frame, predictor) or (past is not None and past.gradients)
         track = past.track if past else None
         if past and gradients and not past.gradients:
             track = deepcopy(track)  # autograd refuses tensors made in inference mode, but not their copies
-        with _mode(self._predictor, gradients):
-            in_numpy = isinstance(self._predictor, Pyramid) and isinstance(layout, ArrayLayout)
+        with _mode(predictor, gradients):
+            in_numpy = isinstance(predictor, ON_ARRAYS) and isinstance(layout, ArrayLayout)
             given = layout.copy_planes(frame) if in_numpy else layout.copy_in(frame)  # type: ignore[union-attr]
-            units = Units.fit(given, past.units if past else None)
+            decibels = quantity.decibels if getattr(predictor, "takes_rates", False) else None
+            units = Units.fit(given, past.units) if past else Units.fit(given, decibels=decibels)
             values, gaps = self._prepare(given, units)
             track = (track.extend if track else TimedState.start)(
-                self._predictor, None if _blank(gaps) else Observation(values, gaps), clock
+                predictor, None if _blank(gaps) else Observation(values, gaps), clock
             )
             # Until there is data, a forecast is all NaN; the blank frame only lends it a shape.
-            state = self._predictor.observe(None, values) if track.state is None else track.state
+            state = predictor.observe(None, values) if track.state is None else track.state
         alertness = None
         if self._surprise:
-            with _mode(self._predictor, gradients=False):
+            with _mode(predictor, gradients=False):
                 alertness = _alerted(past, as_tensor(given), clock)
         count = self._count + 1
         self._past = _Past(
-            self._predictor, layout, units, track, state, gaps, gradients, count, labelling, alertness
+            predictor, layout, units, track, state, gaps, gradients, count, labelling, alertness
         )
 
     def predict(self, horizon: Horizon = 10) -> Array:
@@ -157,10 +172,15 @@ class Forecaster:
 
     def forecast(self, horizon: Horizon = 10) -> Forecast:
         """Return what `predict` does, with its validity mask and its leads."""
+        self._ready()
+        leads = leads_of(horizon, self.step)
+        return Forecast(self.predict(leads), self.valid(leads), np.array(leads))
+
+    def valid(self, horizon: Horizon = 10) -> Array:
+        """Return where each future frame rests on something observed."""
         past, leads = self._ready(), leads_of(horizon, self.step)
-        frames = self.predict(leads)
         valid = past.layout.one_plane().stack(past.computed(past.valid(leads)), len(leads))
-        return Forecast(frames, past.labelling.on_fields("valid", valid, self.step, leads), np.array(leads))
+        return past.labelling.on_fields("valid", valid, self.step, leads)
 
     def stream(self, horizon: Horizon = 10) -> Iterator[Array]:
         """Yield what `predict` returns, a frame at a time. Frames observed meanwhile do not change it."""
@@ -221,7 +241,9 @@ class Forecaster:
     @property
     def context(self) -> int:
         """How many of the latest frames have a say in a forecast, near enough."""
-        return self._predictor.context
+        return (
+            for_fields(self._predictor) if self._quantity and self._quantity.is_field else self._predictor
+        ).context
 
     def reset(self) -> None:
         """Forget every frame. The next one starts a sequence, and may be of another kind or size."""
@@ -242,13 +264,17 @@ class Forecaster:
         self._device: torch.device = place or device_of(predictor) or resolve_device("cpu")
         return predictor.compiled() if self._compile else predictor
 
+    def _engine(self, layout: Layout, quantity: Quantity) -> Engine:
+        self._follow(layout)
+        return for_fields(self._predictor) if quantity.is_field and layout.channels == 1 else self._predictor
+
     def _follow(self, layout: Layout) -> None:
         """Keep arrays in NumPy if the model can. Else go to the frames' device, unless one was chosen."""
         if isinstance(layout, ArrayLayout) and self._for_arrays and 2 * max(layout.shape) <= MAX_SIDE:
             self._predictor = self._for_arrays
             return
         device = self._chosen_device or (layout.device if isinstance(layout, TensorLayout) else None)
-        if isinstance(self._predictor, Pyramid) or (
+        if isinstance(self._predictor, ON_ARRAYS) or (
             self._chosen_device is None and device not in (None, self._device)
         ):
             self._predictor = self._placed(device)
@@ -280,7 +306,7 @@ def _blank(gaps: Planes | None) -> bool:
 
 def _asks_for_gradients(frame: Array, predictor: Engine) -> bool:
     """Tell whether a tensor, or the weights that meet one, would have autograd record."""
-    if isinstance(predictor, Pyramid) or not (is_tensor(frame) and namespace(frame).is_grad_enabled()):
+    if isinstance(predictor, ON_ARRAYS) or not (is_tensor(frame) and namespace(frame).is_grad_enabled()):
         return False
     return frame.requires_grad or any(weights.requires_grad for weights in predictor.parameters())
 
@@ -289,7 +315,7 @@ def _asks_for_gradients(frame: Array, predictor: Engine) -> bool:
 def _mode(predictor: Engine, gradients: bool) -> Iterator[None]:
     """Record only if asked, and leave any autocast: shifts of a hundredth of a pixel need float32."""
     with ExitStack() as stack:
-        if not isinstance(predictor, Pyramid):
+        if not isinstance(predictor, ON_ARRAYS):
             import torch
 
             if not gradients:

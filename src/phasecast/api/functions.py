@@ -1,12 +1,17 @@
 """One-call forms of the `Forecaster`."""
 
+from typing import TypeVar
+
 from phasecast.api.forecaster import Forecaster
 from phasecast.api.layouts import Array
 from phasecast.api.loading import Device, Model
+from phasecast.api.quantities import units_of
 from phasecast.api.results import Forecast, Motion
 from phasecast.api.sequences import Frames, timed_frames
 from phasecast.api.timing import Horizon, Times
 from phasecast.io.labelled import in_order_of, without_time
+
+Fed = TypeVar("Fed", bound=Forecaster)
 
 
 def predict(
@@ -16,6 +21,7 @@ def predict(
     model: Model = "default",
     times: Times | None = None,
     sharp: float = 0.0,
+    units: str | None = None,
     device: Device = None,
 ) -> Array:
     """Return the frames that follow `frames`, in the same container, dtype, units, size and device.
@@ -28,9 +34,12 @@ def predict(
         model: A shipped model's name, a checkpoint's path, or a `Predictor`.
         times: Each frame's time, as datetimes or seconds. A step is then their lower median spacing.
         sharp: From 0 to 1, how much to keep of the detail that the model would fade as unpredictable.
+        units: Such as "mm/h" or "dBZ", which mark a field of rain. A clip or a `DataArray` brings its own.
         device: Where to compute; by default, where the frames are.
     """
-    forecaster = _fed(Forecaster(model, sharp=sharp, device=device), frames, times)
+    forecaster = fed(
+        Forecaster(model, sharp=sharp, units=units or units_of(frames), device=device), frames, times
+    )
     return in_order_of(frames, forecaster.predict(horizon))
 
 
@@ -41,10 +50,13 @@ def forecast(
     model: Model = "default",
     times: Times | None = None,
     sharp: float = 0.0,
+    units: str | None = None,
     device: Device = None,
 ) -> Forecast:
     """Return what `predict` does as `.frames`, beside a `.valid` mask and the `.leads` in steps."""
-    result = _fed(Forecaster(model, sharp=sharp, device=device), frames, times).forecast(horizon)
+    result = fed(
+        Forecaster(model, sharp=sharp, units=units or units_of(frames), device=device), frames, times
+    ).forecast(horizon)
     return result._replace(frames=in_order_of(frames, result.frames), valid=in_order_of(frames, result.valid))
 
 
@@ -57,12 +69,12 @@ def estimate_motion(
     """
     # A forecaster's motion lies on its newest frame's grid, so run time backwards and negate.
     frames = [without_time(later), without_time(earlier)]
-    shift, confidence = _fed(Forecaster(model, device=device), frames, None).motion
+    shift, confidence = fed(Forecaster(model, device=device), frames, None).motion
     shift *= -1
     return Motion(shift, confidence)
 
 
-def _fed(forecaster: Forecaster, frames: Frames, times: Times | None) -> Forecaster:
+def fed(forecaster: Fed, frames: Frames, times: Times | None) -> Fed:
     for frame, time in timed_frames(frames, times):
         forecaster.observe(frame, time)
     return forecaster

@@ -54,6 +54,10 @@ class ArrayLayout:
             )
         check_frame_size(*self._batch_shape[1:])
 
+    @property
+    def channels(self) -> int:
+        return self.shape[-1] if len(self.shape) > 2 else 1
+
     def copy_in(self, frame: np.ndarray) -> Tensor:
         return as_tensor(self.copy_planes(frame))
 
@@ -119,6 +123,10 @@ class TensorLayout:
                 "so use frames.movedim(-1, -3)"
             )
         check_frame_size(*self.shape[-2:])
+
+    @property
+    def channels(self) -> int:
+        return self.shape[-3]
 
     def copy_in(self, frame: Tensor) -> Tensor:
         """Return a private (B, C, H, W) copy."""

@@ -8,6 +8,8 @@ from phasecast.io.limits import MAX_PIXELS
 MAX_HORIZON = 10_000
 """Most frames in a forecast, and the longest lead in steps."""
 
+MAX_MEMBERS = 1000
+
 MAX_RESULT_BYTES = 16 * 2**30
 
 

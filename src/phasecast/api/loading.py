@@ -11,7 +11,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from phasecast.errors import InputError
-from phasecast.io.checkpoints import SHIPPED_FOLDER, checksum, mismatched, read_header, read_tensors
+from phasecast.fields import FieldModel
+from phasecast.io.checkpoints import (
+    FIELD,
+    SHIPPED_FOLDER,
+    VIDEO,
+    checksum,
+    mismatched,
+    read_header,
+    read_tensors,
+)
 from phasecast.pyramid import KIND, Pyramid, Weights, migrated
 
 if TYPE_CHECKING:
@@ -19,13 +28,32 @@ if TYPE_CHECKING:
 
     from phasecast.models import Predictor
 
-Model: TypeAlias = Union[str, PathLike[str], "Predictor"]
+Model: TypeAlias = Union[str, PathLike[str], FieldModel, "Predictor"]
 Device: TypeAlias = Union[str, "torch.device", None]
-Engine: TypeAlias = Union[Pyramid, "Predictor"]
-"""What a forecaster drives: a pyramid on NumPy arrays, or any model on tensors."""
+Engine: TypeAlias = Union[Pyramid, FieldModel, "Predictor"]
+"""What a forecaster drives: a pyramid or the field forecast on NumPy arrays, or any model on tensors."""
+ON_ARRAYS = (Pyramid, FieldModel)
 
 _PYRAMIDS_KEPT = 4  # each with its graphs, which take some milliseconds to make
 _pyramids: dict[tuple[Any, str], Pyramid] = {}
+
+
+def engine_for_arrays(model: Model) -> Pyramid | FieldModel | None:
+    """Return the model for NumPy arrays, if it needs no torch."""
+    if isinstance(model, FieldModel):
+        return model
+    if model == FIELD:
+        return FieldModel()
+    if model == VIDEO and (pyramid := _shipped_pyramid("default")):
+        return Pyramid(pyramid.weights, finds_fields=False)
+    return pyramid_for_arrays(model)
+
+
+def for_fields(engine: Engine) -> Engine:
+    """Return what a model comes to on frames that are known to be a field."""
+    if not getattr(engine, "finds_fields", False):
+        return engine
+    return FieldModel() if isinstance(engine, Pyramid) else place_model(FIELD, None)
 
 
 def pyramid_for_arrays(model: Model) -> Pyramid | None:
@@ -61,6 +89,7 @@ def place_model(model: Model, device: torch.device | None) -> Predictor:
 
     from phasecast import models
 
+    model = FIELD if isinstance(model, FieldModel) else model
     with torch.inference_mode(False):  # the weights outlive this call, and a later one may want gradients
         if isinstance(model, models.Predictor):
             return (

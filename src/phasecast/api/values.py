@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
+from phasecast.api.quantities import Decibels
 from phasecast.errors import InputError
 from phasecast.ops.arrays import (
     PIXELS,
@@ -27,6 +30,8 @@ FAR_FROM_OFFSET = 4096
 # Sums of larger values overflow float32. Values past it are nearly always a file's mark for no data.
 LARGEST = 1e30
 
+_LOUDEST = 60.0  # the logarithm of a rate, at which it nears that
+
 _WIDE = ("float64", "int32", "uint32", "int64", "uint64")
 
 
@@ -44,12 +49,15 @@ class Units:
     """Of the newest frame's values."""
     usual: PerClip = 0.0
     """The widest spread of two frames running. A frame that has fallen quiet is judged by it."""
+    decibels: Decibels | None = None
+    """If the values are these, the model's are rates."""
 
     @classmethod
-    def fit(cls, frame: Planes, earlier: Self | None = None) -> Self:
+    def fit(cls, frame: Planes, earlier: Self | None = None, decibels: Decibels | None = None) -> Self:
         """Choose units in which float32 keeps a frame's detail: the `earlier` ones, while they do."""
-        if _name(frame.dtype) not in _WIDE:
-            return cls(frame.dtype)
+        decibels = earlier.decibels if earlier else decibels
+        if decibels or _name(frame.dtype) not in _WIDE:
+            return cls(frame.dtype, decibels=decibels)
         xp, (low, high) = namespace(frame), finite_range(_doubles(detached(frame)), PIXELS)
         spread = (high - low).clip(0)
         offset = xp.where(xp.isfinite(low) & (abs(low) > FAR_FROM_ZERO * spread), low, 0)
@@ -60,6 +68,10 @@ class Units:
         return cls(frame.dtype, xp.where(lost, offset, earlier.offset), spread, usual)
 
     def encode(self, frame: Planes) -> Planes:
+        if self.decibels:
+            exponent = (floats(frame) - self.decibels.zero) * (math.log(10) / self.decibels.slope)
+            xp = namespace(frame)  # minus infinity is a dry ground, and far too much is a mark for no data
+            return xp.exp(xp.where(exponent < _LOUDEST, exponent, math.nan))
         if _name(self.dtype) == "uint8":
             return frame
         frame = floats(frame) if self.offset is None else _doubles(frame) - self.offset
@@ -74,6 +86,10 @@ class Units:
 
     def decode(self, frame: Planes) -> Planes:
         """Return the caller's values. Integers are rounded, and nothing wraps or overflows."""
+        if self.decibels:
+            frame = self.in_decibels(frame)
+            if is_float(self.dtype):
+                return astype(frame, self.dtype)
         if frame.dtype == self.dtype:
             return frame
         if self.offset is not None:
@@ -81,6 +97,13 @@ class Units:
         if not is_float(self.dtype):
             frame = frame.round()
         return astype(clamp(frame, *dtype_range(self.dtype, namespace(frame))), self.dtype)
+
+    def in_decibels(self, rate: Planes) -> Planes:
+        """Return rates as the caller's decibels: rounded, so that a dry ground gets back its exact value."""
+        assert self.decibels
+        with np.errstate(divide="ignore"):
+            values = self.decibels.zero + self.decibels.slope * namespace(rate).log10(floats(rate))
+        return values if getattr(values, "requires_grad", False) else (values * 1e3).round() / 1e3
 
 
 def is_float(dtype: Any) -> bool:

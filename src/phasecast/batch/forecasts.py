@@ -9,6 +9,7 @@ from statistics import median_low
 import numpy as np
 
 from phasecast.api import Forecaster
+from phasecast.api.quantities import units_of
 from phasecast.api.timing import Horizon, leads_of
 from phasecast.batch import tasks
 from phasecast.batch.scheduler import Show, shown_shares
@@ -64,7 +65,9 @@ class Forecasting(tasks.Task):
         """A horizon in time is counted in the step that the forecaster will find."""
         if isinstance(self.horizon, list) and all(isinstance(lead, float) for lead in self.horizon):
             return leads_of(self.horizon, None)
-        times = clip[: self.at][-(self.context or Forecaster(self.model).context) :].times
+        times = clip[: self.at][
+            -(self.context or Forecaster(self.model, units=units_of(clip)).context) :
+        ].times
         if times is None:
             raise InputError(f"{clip.path} has no times, so --horizon cannot be one; give a count of steps")
         return leads_of(self.horizon, median_low(np.diff(times).tolist()))
@@ -85,7 +88,7 @@ class Forecasting(tasks.Task):
 
     def _fed(self, past: Clip, show: Show) -> tuple[Forecaster, Clip]:
         """Return a forecaster and the frames that it has observed, which count as half of the work."""
-        forecaster = Forecaster(self.model, sharp=self.sharp, device=self.device)
+        forecaster = Forecaster(self.model, sharp=self.sharp, device=self.device, units=units_of(past))
         past = past[-(self.context or forecaster.context) :]
         timed = zip(past, repeat(None) if past.times is None else past.times, strict=False)
         for frame, time in shown_shares(timed, 2 * len(past), show):

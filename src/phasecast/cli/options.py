@@ -25,7 +25,7 @@ CLIP_HELP = "A video, an animation, a TIFF, NetCDF or NumPy file, or a folder or
 def model_names() -> list[str]:
     """Return the names that a shell offers. They come from the files, since the catalogue needs torch."""
     weights = Path(phasecast.__file__).with_name("models") / "weights"
-    return sorted(["persistence", *(file.stem for file in weights.glob("*.safetensors"))])
+    return sorted(["persistence", "field", "video", *(file.stem for file in weights.glob("*.safetensors"))])
 
 
 ClipArgument = Annotated[Path, typer.Argument(metavar="CLIP", help=CLIP_HELP)]
@@ -44,7 +44,7 @@ ModelOption = Annotated[
     str,
     typer.Option(
         metavar="NAME",
-        help="default, fast, another model's name, or a checkpoint's path.",
+        help="default, fast, field, another model's name, or a checkpoint's path.",
         autocompletion=model_names,
     ),
 ]

@@ -10,6 +10,7 @@ from torch import Tensor
 from phasecast.api import Forecaster
 from phasecast.api.layouts import Layout, as_array, checked_layout
 from phasecast.api.loading import Device, Model
+from phasecast.api.quantities import units_of
 from phasecast.api.sequences import Frames, timed_frames
 from phasecast.api.timing import Clock, Time, Times, in_steps, interval
 from phasecast.evaluation.rules import Rules
@@ -57,7 +58,7 @@ def evaluate(
         on_frame: Called as each frame is read, to show progress.
     """
     rules = Rules.checked(horizon, stride, warmup, value_range, threshold, window)
-    forecaster = Forecaster(model, sharp=sharp, device=device)
+    forecaster = Forecaster(model, sharp=sharp, device=device, units=units_of(frames))
     tally, count = slide(forecaster, frames, times, rules, on_frame=on_frame)
     rules.check_length(count)
     return tally.evaluation()

@@ -16,6 +16,7 @@ import numpy as np
 
 from phasecast.api import Forecaster
 from phasecast.api.layouts import as_array, checked_layout
+from phasecast.api.quantities import units_of
 from phasecast.api.surprise import MEMORY
 from phasecast.errors import InputError
 from phasecast.evaluation.entrant import Entrant
@@ -110,8 +111,9 @@ class Study:
             return stored.clip
         return read(subject.paths, variable=self.variable, axes=self.axes)
 
-    def forecaster(self, entrant: Entrant, *, surprise: bool = False) -> Forecaster:
-        return Forecaster(entrant.loaded(), sharp=self.sharp, device=self.device, surprise=surprise)
+    def forecaster(self, entrant: Entrant, clip: Clip | None = None, *, surprise: bool = False) -> Forecaster:
+        model, units = entrant.loaded(), units_of(clip)
+        return Forecaster(model, sharp=self.sharp, device=self.device, surprise=surprise, units=units)
 
     def survey(self, subject: Subject, cache: Cache = lambda key, compute: compute()) -> Survey:
         stored = self._read_set(subject)
@@ -170,7 +172,7 @@ class Study:
         origins = self._origins(piece)
         warmup = (origins[0] if origins else frames.stop) - start + 1
         rules = replace(self.rules, warmup=warmup, value_range=survey.value_range)
-        forecaster, read_so_far = self.forecaster(entrant, surprise=self.watches), count(1)
+        forecaster, read_so_far = self.forecaster(entrant, clip, surprise=self.watches), count(1)
         sums, rows = self._slid(forecaster, clip, rules, lambda: progressed(next(read_so_far) / len(clip)))
         if not self.watches:
             return sums

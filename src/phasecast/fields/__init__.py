@@ -1,12 +1,12 @@
 """Fields such as rain, which drift with one flow and change as they go, so that no cell keeps its identity.
 
-Their forecast has no weights: the flow is pooled from measured shifts, and the rest is hindcast.
+Their forecast has no weights. `history` measures the flow and hindcasts, `nowcast` and `ensemble` draw the
+future, and `verdict` tells a field from a picture.
 """
 
-from phasecast.fields.advection import Advection
-from phasecast.fields.evolution import Evolution
-from phasecast.fields.field import Field, is_patchy
-from phasecast.fields.nowcast import Nowcast
-from phasecast.fields.streamlines import pooled_shift, travel
+from phasecast.fields.field import Field
+from phasecast.fields.history import History
+from phasecast.fields.model import FieldModel
+from phasecast.fields.verdict import Verdict
 
-__all__ = ["Advection", "Evolution", "Field", "Nowcast", "is_patchy", "pooled_shift", "travel"]
+__all__ = ["Field", "FieldModel", "History", "Verdict"]

@@ -2,9 +2,8 @@
 
 from typing import Annotated, NamedTuple, Self
 
-from phasecast.fields.field import Field, compress
-from phasecast.fields.streamlines import carried, travel
-from phasecast.ops import laplacian_pyramid, shrink, smooth_widely, sourced, warp
+from phasecast.fields.flow import TINY, carried, widely
+from phasecast.ops import laplacian_pyramid, shrink, smooth, smooth_widely
 from phasecast.ops.arrays import (
     PIXELS,
     Array,
@@ -21,8 +20,10 @@ from phasecast.ops.arrays import (
 OCTAVES = 7
 """Bands that are damped. What is wider than the last, 128 pixels, is kept."""
 FADING = 0.7  # of the evidence, each frame; higher steadies it, and is slower to follow a change
+_QUICKENING = 1.5  # the power of the lead in the decay; above 1, as an error of motion adds up over steps
 _MOST_LASTING = 0.75  # the share of growth left after a step, at most; higher trusts a trend for longer
 _LEAST_CORRELATION = 0.01
+_CALM = 0.1  # of the mean energy, under which a cell decays as the field does
 _BLANK = 1e-12  # energy; a band with none counts as lasting
 
 
@@ -33,6 +34,8 @@ class Evolution(NamedTuple):
     """How fast each band loses its correlation: minus its logarithm, a step."""
     growth: Planes
     """How much the compressed values round each cell rise in a step. It travels with them."""
+    misses: Planes
+    """Round each cell, the squared error of the hindcast, and the energy of the detail. They travel too."""
     foretold: Annotated[Array, "batch 2 1 1"]
     """Sums of that growth times the rise which came next, and of its square."""
     pairs: PerClip
@@ -41,26 +44,36 @@ class Evolution(NamedTuple):
     @classmethod
     def empty(cls, cells: Planes) -> Self:
         """Return that of a field which never changes."""
-        shapes = (OCTAVES, 1, 1), (1, *cells.shape[2:]), (2, 1, 1), (1, 1, 1)
+        shapes = (OCTAVES, 1, 1), (1, *cells.shape[2:]), (2, *cells.shape[2:]), (2, 1, 1), (1, 1, 1)
         return cls(*(zeros(cells, *shape) for shape in shapes))
 
-    def growth_after(self, lead: float) -> Planes:
+    def correlation_after(self, lead: Steps) -> Annotated[Array, "batch octaves 1 1"]:
+        return namespace(self.decay).exp(self.decay * -(lead**_QUICKENING))
+
+    def unrest(self) -> Planes:
+        """Return by how many doublings each cell decays faster than the field, as showers by a front do."""
+        shares = widely(self.misses / (self.misses.mean((2, 3), keepdims=True) + TINY), 2) + _CALM
+        return namespace(shares).log2(shares[:, :1] / shares[:, 1:]).clip(-0.7, 1)
+
+    def growth_after(self, lead: Steps) -> Planes:
         """Return the rise to expect, if growth goes on dying away at the rate that it has so far."""
         lasting = (self.foretold[:, :1] / (self.foretold[:, 1:] + _BLANK)).clip(0, _MOST_LASTING)
         return self.growth * (lasting * (1 - lasting**lead) / (1 - lasting))
 
-    def extended(self, earlier: Field, later: Field, velocity: Vectors, cell: int, elapsed: Steps) -> Self:
-        """Add a pair of frames. `velocity` is in pixels a step, on cells that are `cell` pixels apart."""
-        shift = travel(velocity, elapsed, cell)
-        before, after = (compress(later.heights_of(field)) for field in (earlier, later))
-        before = warp(before, shift, cell, cubic=True)
-        weight = later.seen * sourced(shift, cell, earlier.seen)
-        rise = smooth_widely(shrink((after - before) * weight, cell)) / elapsed
-        growth = carried(self.growth, shift, cell)
-        pairs = self.pairs * FADING + 1
+    def extended(
+        self, moved: Planes, after: Planes, weight: Planes, shift: Vectors, cell: int, elapsed: Steps
+    ) -> Self:
+        """Add a pair of compressed frames, the earlier one `moved` by `shift`, where they have `weight`."""
+        error, detail = (after - moved) * weight, (after - smooth_widely(smooth_widely(after))) * weight
+        rise, growth = smooth(shrink(error, cell)) / elapsed, carried(self.growth, shift, cell)
+        misses = concatenate([shrink(error * error, cell) / elapsed, shrink(detail * detail, cell)])
+        say = (after * weight).sum(PIXELS, keepdims=True) / (after.sum(PIXELS, keepdims=True) + TINY)
+        pairs = self.pairs * FADING + say
+        share = say / (pairs + TINY)
         return type(self)(
-            lerp(self.decay, -namespace(rise).log(_correlations(before, after, weight)) / elapsed, 1 / pairs),
-            lerp(growth, rise, 1 / pairs),
+            lerp(self.decay, -namespace(rise).log(_correlations(moved, after, weight)) / elapsed, share),
+            lerp(growth, rise, share),
+            lerp(carried(self.misses, shift, cell), misses, share),
             (concatenate([rise, growth]) * growth).mean((2, 3), keepdims=True) + FADING * self.foretold,
             pairs,
         )

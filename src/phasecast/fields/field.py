@@ -1,30 +1,47 @@
 """A heavy-tailed field, and the compressed values in which it is measured and damped."""
 
+import math
 from typing import NamedTuple, Self
 
-from phasecast.ops.arrays import PIXELS, PerClip, Planes, clamp, detached, namespace
+import numpy as np
 
-_GLANCE = 5_000  # pixels, about, that tell a patchy frame; more see sparser patches, and slow every frame
-_KNEE = 0.5  # of the level, from which values are compressed; lower gives faint patches more say
+from phasecast.ops.arrays import (
+    PIXELS,
+    Array,
+    PerClip,
+    Planes,
+    clamp,
+    constant,
+    detached,
+    floats,
+    gather,
+    lerp,
+    namespace,
+    sort,
+)
+
+_GLANCE = 5_000  # pixels, about, that find the dry ground; more are slower and hardly more exact
+_KNEE = 0.25  # of the level, from which values are compressed; lower gives faint patches more say
 _HIGHEST = 1e6  # times the level; it keeps a much brighter earlier frame finite
-_TAIL = 2.0  # the level over the mean, from which a tail is heavy: an exponential distribution's
-_BARE = 0.2  # the share of a frame at its least value, from which it is patches on a ground
+_GROUND = 0.05  # the share of a frame that must have one value for it to be the dry ground
 
 
 class Field(NamedTuple):
     values: Planes
     seen: Planes
-    """1 where there was data, and 0 where a gap was filled."""
+    """1 where there was data, and 0 where a gap was filled or a value lay under the floor."""
     floor: PerClip
     level: PerClip
     """The height above the floor at which the bulk of the total lies: the mean, weighted by height."""
 
     @classmethod
     def of(cls, values: Planes, seen: Planes | None) -> Self:
-        xp = namespace(values)
+        xp, values = namespace(values), floats(values)
         seen = xp.ones_like(values) if seen is None else seen
-        floor, heights, peak = _heights(values)
-        heights = heights * seen
+        floor = _floor(detached(values), seen)
+        heights = detached(values) - floor
+        peak, seen = xp.amax(heights, PIXELS, keepdims=True), seen * (heights >= 0)
+        heights = heights * seen / xp.where(peak > 0, peak, 1)  # so that squares cannot overflow
         total = heights.sum(PIXELS, keepdims=True)
         level = peak * ((heights * heights).sum(PIXELS, keepdims=True) / total.clip(1e-30))
         return cls(values, seen, floor, xp.where(level > 0, level, 1))
@@ -33,9 +50,9 @@ class Field(NamedTuple):
         """Return values of this field's kind as multiples of its level, above its floor."""
         return clamp((values - self.floor) / self.level, 0, _HIGHEST)
 
-    def heights_of(self, other: Self) -> Planes:
-        """Return another frame's heights, as evidence: no gradient passes."""
-        return self.heights(detached(other.values))
+    def compressed(self, other: Self) -> Planes:
+        """Return another frame's compressed heights, as evidence: no gradient passes."""
+        return compress(self.heights(detached(other.values)))
 
 
 def compress(heights: Planes) -> Planes:
@@ -46,25 +63,20 @@ def expand(compressed: Planes) -> Planes:
     return namespace(compressed).expm1(compressed) * _KNEE
 
 
-def is_patchy(values: Planes, seen: Planes | None) -> PerClip:
-    """Tell whether a frame has a heavy tail or a bare ground. Camera pictures seldom have either."""
-    heights = _heights(sample(values, _GLANCE))[1]
-    weight = namespace(values).ones_like(heights) if seen is None else sample(seen, _GLANCE)
-    count, bare, first, second = (
-        (weight * term).sum(PIXELS, keepdims=True) for term in (1, heights < 1e-4, heights, heights**2)
-    )
-    return (second * count > _TAIL * first**2) | (bare > _BARE * count)
+def quantiles(picture: Planes, seen: Planes, shares: Array, count: int) -> Array:
+    """Return `(batch, share)` quantiles of about `count` of the pixels that were seen."""
+    xp, step = namespace(picture), max(1, round((math.prod(picture.shape[2:]) / count) ** 0.5))
+    values, seen = (detached(x)[..., ::step, ::step].reshape(len(x), -1) for x in (picture, seen))
+    last = (seen.sum(1, keepdims=True) - 1).clip(0)
+    ordered, places = sort(xp.where(seen > 0, values, math.inf)), last * shares
+    ordered = xp.where(ordered < math.inf, ordered, 0)
+    return lerp(gather(ordered, places), gather(ordered, xp.minimum(places + 1, last)), places % 1)
 
 
-def sample(planes: Planes, count: int) -> Planes:
-    """Return about `count` pixels, evenly spread."""
-    step = max(1, round((planes.shape[-2] * planes.shape[-1] / count) ** 0.5))
-    return detached(planes)[..., ::step, ::step]
-
-
-def _heights(values: Planes) -> tuple[PerClip, Planes, PerClip]:
-    """Return the least value, the values from 0 to 1, whose squares cannot overflow, and their range."""
-    xp, values = namespace(values), detached(values)
-    floor = xp.amin(values, PIXELS, keepdims=True)
-    peak = xp.amax(values, PIXELS, keepdims=True) - floor
-    return floor, (values - floor) / xp.where(peak > 0, peak, 1), peak
+def _floor(values: Planes, seen: Planes) -> PerClip:
+    """Return the dry ground's value, else the least. What lies under a ground is noise, or marks no data."""
+    xp = namespace(values)
+    steps = quantiles(values, seen, constant(np.arange, values, 0.01, 1, _GROUND), _GLANCE)[..., None, None]
+    least = xp.amin(values, PIXELS, keepdims=True)
+    ground = xp.where(steps[:, :1] == steps[:, 1:2], steps[:, :1], least)
+    return xp.where((steps == 0).sum(1, keepdims=True) > 1, 0, ground)

@@ -1,29 +1,24 @@
 """Change how a picture's values are distributed, and keep their order."""
 
-import math
 from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from phasecast.fields.field import sample
-from phasecast.ops.arrays import Array, Planes, constant, detached, floats, gather, lerp, namespace, sort
+from phasecast.fields.field import quantiles
+from phasecast.ops.arrays import Array, Planes, constant, detached, floats, gather, lerp, namespace
 
 Quantiles: TypeAlias = Annotated[Array, "batch knot"]
 
-_SAMPLE = 30_000  # pixels, about, behind the quantiles; more are slower and hardly more exact
+_SAMPLE = 30_000  # pixels, at the least, behind the quantiles; more are slower and hardly more exact
 _KNOTS = 48
 _RAREST = 1e-4  # the share of the pixels above the last knot
 _TABLE = 256  # equal steps that a curve is looked up in, which is faster than a search for each pixel
 
 
-def quantiles(picture: Planes, seen: Planes) -> Quantiles:
+def histogram(picture: Planes, seen: Planes) -> Quantiles:
     """Return quantiles of the pixels that were seen. They crowd toward the top, where a tail changes most."""
-    xp = namespace(picture)
-    values, seen = (sample(planes, _SAMPLE).reshape(len(picture), -1) for planes in (picture, seen))
-    last = (seen.sum(1, keepdims=True) - 1).clip(0)
-    ordered, places = sort(xp.where(seen > 0, values, math.inf)), last * (1 - constant(_above, values))
-    ordered = xp.where(ordered < math.inf, ordered, 0)
-    return lerp(gather(ordered, places), gather(ordered, xp.minimum(places + 1, last)), places % 1)
+    count = max(_SAMPLE, picture.shape[-2] * picture.shape[-1] // 25)
+    return quantiles(picture, seen, 1 - constant(_above, picture), count)
 
 
 def total(heights: Quantiles) -> Annotated[Array, "batch 1"]:

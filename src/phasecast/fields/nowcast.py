@@ -1,57 +1,86 @@
-"""Draw an advected field at each lead: damp it, give it back its range of values, and move it."""
+"""Draw an advected field at each lead: damp it, move it, and give it back its range of values."""
+
+import numpy as np
 
 from phasecast.fields.evolution import OCTAVES, Evolution
 from phasecast.fields.field import Field, compress, expand
-from phasecast.fields.histogram import quantiles, remapped, rising, total
-from phasecast.fields.streamlines import carried, travel
-from phasecast.ops import collapse, enlarge, laplacian_pyramid, shrink, smooth, sourced, warp
-from phasecast.ops.arrays import PIXELS, Planes, Vectors, clamp, concatenate, detached, lerp, namespace
+from phasecast.fields.flow import TINY, carried, travel, widely
+from phasecast.fields.histogram import Quantiles, histogram, remapped, rising, total
+from phasecast.ops import collapse, enlarge, laplacian_pyramid, pad, pooled, shrink, sourced, warp, weighted
+from phasecast.ops.arrays import PIXELS, Planes, Steps, Vectors, clamp, constant, detached, lerp, namespace
 
-_QUICKENING = 1.4  # the power of the lead in the decay; above 1, as an error of motion adds up over steps
 _PEAKS = 0.7  # of the level, above which values fade; higher keeps more heavy rain, and misplaces more
-_INFLOW_CELLS = 4  # a side of the blocks whose mean stands in for what flows in unseen
+_MARGIN = 32  # cells beyond the frame over which its edge fades into its mean
+_INFLOW = 0.8  # of the rain nearby, which is expected of unseen places; higher draws it out further
+_ANCHORED = (
+    0.5  # of the wide pattern, which stays over its coast or its hills while the cells in it turn over
+)
+_GROWN = 0.6  # growth that stays in its place, beside that which travels
+_CELLS = 2  # the octave, about 8 pixels wide, whose fading stands for that turnover
 
 
 class Nowcast:
-    """What all leads share. `velocity` is in pixels a step, on cells that are `cell` pixels apart."""
+    """`velocity` is in pixels a step, on cells that are `cell` pixels apart."""
 
     def __init__(self, field: Field, velocity: Vectors, cell: int, evolution: Evolution) -> None:
-        self._field, self._velocity, self._cell, self._evolution = field, velocity, cell, evolution
+        self.field, self.velocity, self.cell, self.evolution = field, velocity, cell, evolution
         heights = field.heights(field.values)
-        self._bands = laplacian_pyramid(concatenate([heights, compress(heights)]), OCTAVES)
-        self._observed = quantiles(heights, field.seen)
+        self._plain, self.bands = (laplacian_pyramid(x, OCTAVES) for x in (heights, compress(heights)))
+        self.observed, self._seen = histogram(heights, field.seen), shrink(field.seen, cell)
         self._ceiling = namespace(heights).amax(detached(field.values), PIXELS, keepdims=True)
 
-    def frame(self, lead: float, sharp: float) -> Planes:
-        field, shift = self._field, travel(self._velocity, lead, self._cell)
-        values = warp(field.values, shift, self._cell, cubic=True) if sharp else 0
-        if sharp < 1:
-            faded = field.floor + self._moved(self._restored(*self._damped(lead)), shift) * field.level
-            values = lerp(faded, values, sharp) if sharp else faded
-        return clamp(values, field.floor, self._ceiling)
+    def frame(self, lead: Steps, sharp: float = 0.0) -> Planes:
+        """Return the forecast. `sharp` goes from the field that is expected, 0, to the one that was seen."""
+        age = lead * (1 - sharp) + 1e-9  # for which it has been fading; the power of 0 has no gradient
+        pattern = self.pattern(age)
+        return self.values(
+            self.arrived(pattern, lead, age), histogram(pattern, self.field.seen), self._wanted(age)
+        )
 
-    def _damped(self, lead: float) -> tuple[Planes, Planes]:
-        """Fade each band to the correlation that it will have left: of the heights, and of them compressed.
+    def pattern(self, age: Steps) -> Planes:
+        """Return compressed heights, each band faded to the correlation that it will have left, and grown."""
+        left, size = self.evolution.correlation_after(age), self.field.seen.shape
+        damped, further = collapse(self.bands, left), collapse(self.bands, left * left)
+        damped = lerp(damped, further, enlarge(self.evolution.unrest(), self.cell, size))
+        return damped + enlarge(self.evolution.growth_after(age), self.cell, size)
 
-        The first is the value to expect. The second, which no lone peak sways, says better where it lies.
-        """
-        decay = self._evolution.decay
-        both = collapse(self._bands, namespace(decay).exp(decay * -(lead**_QUICKENING)))
-        return both[:, :1], both[:, 1:] + enlarge(self._evolution.growth_after(lead), self._cell, both.shape)
+    def arrived(self, pattern: Planes, lead: Steps, age: Steps) -> Planes:
+        """Move a pattern, and add the growth that belongs to the place."""
+        return self.moved(pattern, lead, age, _GROWN * self.around(self.evolution.growth_after(age), 2))
 
-    def _restored(self, expected: Planes, pattern: Planes) -> Planes:
+    def moved(self, planes: Planes, lead: Steps, age: Steps, added: Planes = 0) -> Planes:
+        """Warp, and let in from where nothing was seen the mean of an area as wide as that is far."""
+        cell, shift, cells = self.cell, travel(self.velocity, lead, self.cell), shrink(planes, self.cell)
+        sums = pad(weighted(cells, self._seen), _MARGIN)
+        sums = pooled(sums * constant(_within, sums, *cells.shape[2:]))
+        beyond = carried(sums[:, :1] / (sums[:, 1:] + TINY), pad(shift, _MARGIN), cell)
+        known = (2 * sourced(shift / cell, 1, self._seen)).clip(max=1)  # a gap's rim was filled well enough
+        inflow = beyond[..., _MARGIN:-_MARGIN, _MARGIN:-_MARGIN] * (_INFLOW * (1 - known))
+        anchored = _ANCHORED * (1 - self.evolution.correlation_after(age)[:, _CELLS : _CELLS + 1])
+        added = (
+            added + inflow + anchored * self.around(cells - carried(cells, shift, cell) * known - inflow, 4)
+        )
+        known, added = (enlarge(x, cell, planes.shape) for x in (known, added))
+        return warp(planes, shift, cell, cubic=True) * known + added
+
+    def around(self, cells: Planes, block: int) -> Planes:
+        """Return the mean of the cells that were seen, over about `block` of them to each side."""
+        return widely(cells * self._seen, block) / (widely(self._seen, block) + 1e-3)
+
+    def values(self, pattern: Planes, old: Quantiles, heights: Quantiles) -> Planes:
+        """Return a pattern in the field's units, with its `old` quantiles taken to those `heights`."""
+        floor, level = self.field.floor, self.field.level
+        return clamp(floor + expand(remapped(pattern, old, compress(heights))) * level, floor, self._ceiling)
+
+    def _wanted(self, age: Steps) -> Quantiles:
         """Give ordinary heights the area that they cover now, let the peaks fade, and keep the total.
 
         Damping alone would spread drizzle everywhere. Restoring the peaks too would put them in wrong places.
         """
-        seen, observed = self._field.seen, self._observed
-        wanted = rising(lerp(quantiles(expected, seen).clip(0), observed, 1 / (1 + (observed / _PEAKS) ** 2)))
-        wanted = wanted * (total(observed) + 1e-9) / (total(wanted) + 1e-9)
-        return expand(remapped(pattern, quantiles(pattern, seen), compress(wanted)))
+        expected = histogram(collapse(self._plain, self.evolution.correlation_after(age)), self.field.seen)
+        wanted = rising(lerp(expected.clip(0), self.observed, 1 / (1 + (self.observed / _PEAKS) ** 2)))
+        return wanted * (total(self.observed) + 1e-9) / (total(wanted) + 1e-9)
 
-    def _moved(self, heights: Planes, shift: Vectors) -> Planes:
-        cell, blocks = self._cell, shrink(heights, self._cell * _INFLOW_CELLS)
-        nearby = carried(enlarge(smooth(blocks), _INFLOW_CELLS, shift.shape), shift, cell)
-        unseen = 1 - sourced(shift / cell, 1, shrink(self._field.seen, cell))
-        nearby, unseen = (enlarge(cells, cell, heights.shape) for cells in (nearby, unseen))
-        return lerp(warp(heights, shift, cell), nearby, unseen)
+
+def _within(rows: int, columns: int) -> np.ndarray:
+    return np.pad(np.ones((rows, columns)), _MARGIN)

@@ -10,9 +10,10 @@ from typing import Any
 import torch
 
 from phasecast.errors import InputError
-from phasecast.io.checkpoints import SHIPPED_FOLDER
+from phasecast.io.checkpoints import FIELD, SHIPPED_FOLDER, VIDEO
 from phasecast.models.catalogue import SHIPPED, UNTRAINED, build
 from phasecast.models.checkpoint import load_checkpoint, save_checkpoint
+from phasecast.models.field import FieldPredictor
 from phasecast.models.persistence import Persistence
 from phasecast.predictor import Clips, Frame, MotionField, Predictor, Streaming, Trainable, Unrolled
 
@@ -39,11 +40,18 @@ def load_model(model: str | PathLike[str]) -> Predictor:
     """Return a fresh, frozen predictor on the CPU, given its name or a checkpoint's path."""
     if model == "persistence":
         return Persistence()
+    if model == FIELD:
+        return FieldPredictor()
+    if model == VIDEO:
+        pyramid: Any = load_model("default")
+        pyramid.finds_fields = False
+        return pyramid
     if model in UNTRAINED:
         raise InputError(f"{model} comes without weights; make some with `phasecast train --model {model}`")
     path = SHIPPED_FOLDER / f"{model}.safetensors" if model in SHIPPED else Path(model)
     if not path.is_file():
-        raise InputError(f"unknown model {str(model)!r}; use {', '.join(NAMES)} or the path of a checkpoint")
+        names = ", ".join([*NAMES, FIELD, VIDEO])
+        raise InputError(f"unknown model {str(model)!r}; use {names} or the path of a checkpoint")
     return load_checkpoint(path).requires_grad_(False).eval()
 
 

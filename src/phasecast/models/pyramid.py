@@ -31,6 +31,8 @@ class PhasePyramid(Streaming[Stream]):
     context = Pyramid.context
     settings_type = PyramidSettings
     settings: PyramidSettings
+    finds_fields = True
+    """Whether a sequence that turns out to be a field is forecast as one."""
 
     def __init__(self, settings: PyramidSettings) -> None:
         super().__init__()
@@ -46,7 +48,9 @@ class PhasePyramid(Streaming[Stream]):
 
     @property
     def pyramid(self) -> Pyramid:
-        return Pyramid(Weights(self.settings, dict(self.named_parameters())), self._step)
+        return Pyramid(
+            Weights(self.settings, dict(self.named_parameters())), self._step, finds_fields=self.finds_fields
+        )
 
     def plain_weights(self) -> Weights | None:
         """Return a copy for NumPy arrays, unless this is compiled, off the CPU, or of a subclass."""
@@ -54,6 +58,7 @@ class PhasePyramid(Streaming[Stream]):
         if (
             type(self) is not PhasePyramid
             or self._step is not step
+            or not self.finds_fields
             or not all(x.is_cpu for x in tensors.values())
         ):
             return None

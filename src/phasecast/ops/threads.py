@@ -10,10 +10,13 @@ from typing import TypeVar
 
 import cv2
 
+from phasecast.ops.arrays import Planes, is_tensor
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # more only queue for the interpreter's lock, and each holds a frame
+_WORTH_THREADS = 40_000  # pixels of a frame; on fewer, handing work over takes longer than doing it
 _here = threading.local()
 
 
@@ -22,6 +25,11 @@ def thread_count() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
     most = min(int(limit), _MOST_THREADS) if limit.isdecimal() else _MOST_THREADS
     return 1 if hasattr(_here, "is_worker") else max(1, min(cv2.getNumThreads(), most))
+
+
+def frame_threads(frame: Planes) -> int:
+    """Return how many a frame is worth. PyTorch has its own, and records gradients on the caller's alone."""
+    return 1 if is_tensor(frame) or frame[:, 0].size < _WORTH_THREADS else thread_count()
 
 
 def started(function: Callable[..., Result], *arguments: object) -> Future[Result]:

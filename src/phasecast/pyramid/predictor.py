@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from phasecast.fields import Advection, Field, Nowcast, is_patchy, travel
+from phasecast.fields import Field, FieldModel, History, Verdict
 from phasecast.ops import CELL, agreement, enlarge, inside, sourced
 from phasecast.ops.arrays import (
     PIXELS,
     PerClip,
     Planes,
-    Steps,
     Vectors,
     chosen,
     detached,
@@ -21,7 +20,7 @@ from phasecast.ops.arrays import (
     possible,
 )
 from phasecast.ops.lucas_kanade import polish
-from phasecast.ops.threads import side_by_side, started, thread_count
+from phasecast.ops.threads import frame_threads, side_by_side, started
 from phasecast.pyramid.forecast import State, advance, moves, step
 from phasecast.pyramid.networks import Weights
 from phasecast.pyramid.occlusion import Fields
@@ -33,7 +32,7 @@ CONTEXT = 12
 """Frames that have a say in a forecast, near enough."""
 _FLAT = 0.05  # of the spread of the frame before, under which a frame is blank but for noise
 _LEADS_KEPT = 5  # more are advanced while the first are drawn
-_WORTH_THREADS = 40_000  # pixels of a frame; on fewer, handing work over takes longer than doing it
+_FIELD = FieldModel()
 
 
 class Stream(NamedTuple):
@@ -44,8 +43,8 @@ class Stream(NamedTuple):
     """1 where the frame had data and 0 where it was filled, unless it is known to be whole."""
     background: list[Planes]
     state: State
-    advection: Advection | None = None
-    """Only a sequence that may be a field has one."""
+    verdict: Verdict | None = None
+    """Only a sequence that may be a field has one. Once all clips are, the rest is no longer kept up."""
     newest: Newest | None = None
     """What rendering reads, if a spare core has prepared it."""
     searched: tuple[Vectors, ...] = ()
@@ -73,8 +72,14 @@ class Pyramid:
 
     context = CONTEXT
 
-    def __init__(self, weights: Weights, step: Callable[..., tuple[State, list[Vectors]]] = step) -> None:
-        self.weights, self._step = weights, step
+    def __init__(
+        self,
+        weights: Weights,
+        step: Callable[..., tuple[State, list[Vectors]]] = step,
+        *,
+        finds_fields: bool = True,
+    ) -> None:
+        self.weights, self._step, self.finds_fields = weights, step, finds_fields
         self._latest: tuple[State | None, list[float], list[Fields]] = None, [], []
 
     def begin(self, frame: Planes, seen: Planes | None, scale: int) -> Stream:
@@ -88,54 +93,53 @@ class Pyramid:
         return self._observe(stream, frame, floats(~gaps), elapsed)
 
     def predict(self, stream: Stream, leads: Sequence[float], *, sharp: float = 0.0) -> Iterator[Planes]:
-        def nowcast(advection: Advection) -> Iterator[Planes]:
-            drawn = Nowcast(_field(stream), advection.velocity, stream.cell, advection.evolution)
-            return side_by_side(partial(drawn.frame, sharp=sharp), leads, _threads(stream.frame))
-
-        return _by_kind(stream, self._rendered(stream, leads, sharp), nowcast)
+        as_field = partial(_FIELD.predict, leads=leads, sharp=sharp)
+        return _by_kind(stream, self._rendered(stream, leads, sharp), as_field)
 
     def valid(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
-        trajectory, scale = stream.state.trajectory, stream.state.picture.scale
-        for shift in _by_kind(
-            stream,
-            (trajectory.landed(trajectory.travel(x)) * scale for x in moves(stream.state, list(leads))),
-            lambda advection: (travel(advection.velocity, lead, stream.cell) for lead in leads),
-        ):
-            if stream.seen is None:
-                yield inside(enlarge(shift, stream.cell, stream.frame.shape), 1, stream.frame.shape) >= 0.5
-            else:
-                yield sourced(shift, stream.cell, stream.seen) >= 0.5
+        return _by_kind(stream, _valid(stream, leads), partial(_FIELD.valid, leads=leads))
 
     def uncertainty(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
+        return _by_kind(stream, self._uncertainty(stream, leads), partial(_FIELD.uncertainty, leads=leads))
+
+    def travel(self, stream: Stream, leads: Sequence[float]) -> Iterator[tuple[Vectors, int]]:
+        state, size = stream.state, stream.frame.shape
+        onward = (state.trajectory.travel(steps) * state.picture.scale for steps in moves(state, list(leads)))
+        if stream.verdict is None or not possible(stream.verdict.is_field):
+            return ((shift, stream.cell) for shift in onward)
+        # Fields have cells of their own, so the two kinds meet on the pixels.
+        shifts = _by_kind(
+            stream,
+            (enlarge(shift, stream.cell, size) for shift in onward),
+            lambda history: (enlarge(*cells, size) for cells in _FIELD.travel(history, leads)),
+        )
+        return ((shift, 1) for shift in shifts)
+
+    def motion(self, stream: Stream) -> tuple[Planes, Planes]:
+        return next(_by_kind(stream, map(_motion, [stream]), lambda history: iter([_FIELD.motion(history)])))
+
+    def _uncertainty(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
         state = stream.state
         for lead, fields in zip(leads, self._advanced(state, leads), strict=True):
             small = uncertainty(self.weights, state, fields, lead)
             yield enlarge(small, state.picture.scale * fields.block, stream.frame.shape)
 
-    def travel(self, stream: Stream, leads: Sequence[float]) -> Iterator[tuple[Vectors, int]]:
-        state = stream.state
-        for onward in _by_kind(
-            stream,
-            (state.trajectory.travel(steps) * state.picture.scale for steps in moves(state, list(leads))),
-            lambda advection: (-travel(-advection.velocity, lead, stream.cell) for lead in leads),
-        ):
-            yield onward, stream.cell
-
-    def motion(self, stream: Stream) -> tuple[Planes, Planes]:
-        state, size = stream.state, stream.frame.shape
-        earlier, later, history = state.pair[:, :1], state.pair[:, 1:], state.history
-        # The flow is made for forecasting, and leans toward rest. One more step takes that out.
-        shift = history.velocities[:, 0] + polish(earlier, later, state.shift) / history.elapsed.clip(1e-6)
-        shift = shift * (state.picture.scale * floats(~state.cuts.resting & (history.age > 0)))
-        if stream.advection is not None:
-            shift = chosen(_drifts(stream.advection, state), stream.advection.velocity, shift)
-        confidence = agreement(earlier, later, state.shift)
-        return enlarge(shift, stream.cell, size), enlarge(confidence, stream.cell, size).clip(0, 1)
-
     def _observe(self, stream: Stream | None, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:
         if stream is None:
-            return _as_first(self.begin(frame, seen, self.weights.settings.scale(frame.shape)))
-        before, threads = stream.state.picture, _threads(frame)
+            first = self.begin(frame, seen, self.weights.settings.scale(frame.shape))
+            # Bytes and colours are pictures, coded for the eye. A measured field is one plane of numbers.
+            may_be = self.finds_fields and frame.shape[1] == 1 and frame.dtype != namespace(frame).uint8
+            return first._replace(verdict=Verdict.open(Field.of(frame, seen))) if may_be else first
+        if (verdict := stream.verdict) is None:
+            return self._stepped(stream, frame, seen, elapsed)
+        if possible(~verdict.is_field):
+            stream = self._stepped(stream._replace(verdict=None), frame, seen, elapsed)
+        own = detached(stream.state.shift) * stream.state.picture.scale
+        verdict = verdict.extended(Field.of(frame, seen), elapsed, own, stream.cell)
+        return stream._replace(verdict=verdict if possible(verdict.is_field | (verdict.trials > 0)) else None)
+
+    def _stepped(self, stream: Stream, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:
+        before, threads = stream.state.picture, frame_threads(frame)
         newest = started(Newest.of, frame, before.scale) if threads > 1 else None
         picture, unseen = Picture.of(frame, seen, before.scale, before.hue), stream.state.unseen
         steps = unseen + elapsed if possible(unseen > 0) else float(elapsed)
@@ -143,14 +147,12 @@ class Pyramid:
         background = remembered(stream.background, frame, state, threads)
         ready = newest.result() if newest else None
         new = Stream(frame, seen, background, state, newest=ready, searched=(*searched,))
-        if stream.advection is not None:
-            new = new._replace(advection=_followed(stream, stream.advection, new, steps))
         # A clip starts at its first frame with data, and again after a cut.
         waiting = _is_void(stream.seen, unseen)
         if possible(anew := state.cuts.afresh | waiting):
             first = self.begin(frame, seen, before.scale)
             kept = chosen(waiting, first.state, first.state._replace(pair=state.pair, cuts=state.cuts))
-            first = first._replace(state=kept, advection=new.advection and chosen(anew, None, new.advection))
+            first = first._replace(state=kept)
             new = chosen(anew, first, new._replace(newest=None, searched=()))._replace(searched=new.searched)
         # A frame with no data only lets time pass, and so does a single flat one among frames that are not.
         blank = _is_void(seen, unseen)
@@ -162,7 +164,7 @@ class Pyramid:
         return new
 
     def _rendered(self, stream: Stream, leads: Sequence[float], sharp: float) -> Iterator[Planes]:
-        frame, state, threads = stream.frame, stream.state, _threads(stream.frame)
+        frame, state, threads = stream.frame, stream.state, frame_threads(stream.frame)
         newest = stream.newest or Newest.of(frame, state.picture.scale)
         soft = {block: newest.soft(state, block) for block in {self.weights.settings.block(x) for x in leads}}
         limits = None if frame.dtype == namespace(frame).uint8 else value_range([frame, *stream.background])
@@ -185,44 +187,35 @@ class Pyramid:
         return latest[2]
 
 
-def _threads(frame: Planes) -> int:
-    """PyTorch has threads of its own, and records gradients on the caller's alone."""
-    return 1 if is_tensor(frame) or frame[:, 0].size < _WORTH_THREADS else thread_count()
+def _valid(stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
+    trajectory, scale = stream.state.trajectory, stream.state.picture.scale
+    for steps in moves(stream.state, list(leads)):
+        shift = trajectory.landed(trajectory.travel(steps)) * scale
+        if stream.seen is None:
+            yield inside(enlarge(shift, stream.cell, stream.frame.shape), 1, stream.frame.shape) >= 0.5
+        else:
+            yield sourced(shift, stream.cell, stream.seen) >= 0.5
 
 
-def _as_first(stream: Stream) -> Stream:
-    # Bytes and colours are pictures, coded for the eye. A measured field is one plane of numbers.
-    field = stream.frame.shape[1] == 1 and stream.frame.dtype != namespace(stream.frame).uint8
-    return stream._replace(advection=Advection.empty(stream.state.background.share)) if field else stream
-
-
-def _followed(old: Stream, advection: Advection, new: Stream, elapsed: Steps) -> Advection:
-    """Return what is known of a field's advection after the frame that led from one stream to the next."""
-    patchy, state = is_patchy(new.frame, new.seen), new.state
-    if not possible(patchy):
-        return Advection.empty(state.background.share)
-    kept = chosen(state.cuts.afresh, None, advection)
-    extended = kept.extended(_field(old), _field(new), detached(state.shift), state.picture.scale, elapsed)
-    return chosen(~patchy, None, chosen(state.cuts.repeated, advection, extended))
+def _motion(stream: Stream) -> tuple[Planes, Planes]:
+    state, size = stream.state, stream.frame.shape
+    earlier, later, history = state.pair[:, :1], state.pair[:, 1:], state.history
+    # The flow is made for forecasting, and leans toward rest. One more step takes that out.
+    shift = history.velocities[:, 0] + polish(earlier, later, state.shift) / history.elapsed.clip(1e-6)
+    shift = shift * (state.picture.scale * floats(~state.cuts.resting & (history.age > 0)))
+    confidence = agreement(earlier, later, state.shift)
+    return enlarge(shift, stream.cell, size), enlarge(confidence, stream.cell, size).clip(0, 1)
 
 
 def _by_kind(
-    stream: Stream, by_cell: Iterator[Planes], as_field: Callable[[Advection], Iterator[Planes]]
-) -> Iterator[Planes]:
-    """Give advected fields one result and other clips another, computing only what is needed."""
-    if (advection := stream.advection) is None or not possible(holds := _drifts(advection, stream.state)):
+    stream: Stream, by_cell: Iterator[Any], as_field: Callable[[History], Iterator[Any]]
+) -> Iterator[Any]:
+    """Give fields one result and other clips another, computing only what is needed."""
+    if (verdict := stream.verdict) is None or not possible(verdict.is_field):
         return by_cell
-    if not possible(~holds):
-        return as_field(advection)
-    return (chosen(holds, *both) for both in zip(as_field(advection), by_cell, strict=True))
-
-
-def _drifts(advection: Advection, state: State) -> PerClip:
-    return advection.holds & ~state.cuts.resting
-
-
-def _field(stream: Stream) -> Field:
-    return Field.of(stream.frame, stream.seen)
+    if not possible(~verdict.is_field):
+        return as_field(verdict.history)
+    return (chosen(verdict.is_field, *both) for both in zip(as_field(verdict.history), by_cell, strict=True))
 
 
 def _is_void(seen: Planes | None, like: PerClip) -> PerClip:

@@ -71,7 +71,7 @@ class _Watcher:
         self.start = max(0, frames.start - study.rules.horizon - entrant.context)
         self.waiting: defaultdict[int, dict[int, _Forecast]] = defaultdict(dict)
         self.fields: dict[int, Field] = {}
-        self._forecaster, self._times, self._frames = study.forecaster(entrant), clip.times, frames
+        self._forecaster, self._times, self._frames = study.forecaster(entrant, clip), clip.times, frames
 
     def observe(self, index: int, frame: np.ndarray, leads: Sequence[int]) -> None:
         if index < self.start:

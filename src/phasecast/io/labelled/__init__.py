@@ -8,9 +8,10 @@ of it, and `results` puts that back on whatever was made of the values. NetCDF's
 from phasecast.io.labelled.dimensions import PERIOD, REFERENCE_TIME, is_dataset, is_labelled
 from phasecast.io.labelled.frames import frame_time, frame_values, split_frames, times_of, without_time
 from phasecast.io.labelled.labels import Labels
-from phasecast.io.labelled.results import Labelling, in_order_of
+from phasecast.io.labelled.results import MEMBER, Labelling, in_order_of, member_numbers, with_members
 
 __all__ = [
+    "MEMBER",
     "PERIOD",
     "REFERENCE_TIME",
     "Labelling",
@@ -20,7 +21,9 @@ __all__ = [
     "in_order_of",
     "is_dataset",
     "is_labelled",
+    "member_numbers",
     "split_frames",
     "times_of",
+    "with_members",
     "without_time",
 ]

@@ -17,6 +17,9 @@ from phasecast.io.labelled.dimensions import (
 )
 from phasecast.io.labelled.labels import Labels
 
+MEMBER = "realization"
+"""CF's name for an ensemble's dimension."""
+
 
 class Labelling(NamedTuple):
     """The newest frame's `labels` and `time`. Without labels, every result passes through untouched."""
@@ -60,16 +63,32 @@ class Labelling(NamedTuple):
         return labels.on_fields(name, field[np.newaxis], times)[0]
 
 
+def member_numbers(count: int) -> dict[str, Any]:
+    return {MEMBER: (MEMBER, np.arange(count, dtype=np.int32), {"standard_name": MEMBER, "units": "1"})}
+
+
+def with_members(futures: list[Any]) -> Any:
+    """Join labelled forecasts as an ensemble."""
+    first = futures[0]
+    if MEMBER in first.dims:
+        raise InputError(f"the frames already have the dimension {MEMBER!r}; pick one member")
+    joined = first.drop_vars(MEMBER, errors="ignore").expand_dims({MEMBER: len(futures)})
+    joined = joined.copy(data=np.stack(futures)).assign_coords(member_numbers(len(futures)))
+    joined.encoding = first.encoding
+    return joined
+
+
 def in_order_of(sequence: Any, result: Any) -> Any:
-    """Give a result, whose first dimension is time, the dimensions of the `DataArray` that it continues."""
+    """Give a result, with time first or after its members, the dimensions of the sequence it continues."""
     if not is_labelled(sequence):
         return result
-    if result.dims[0] != (time := time_dimension(sequence)):
-        result = result.swap_dims({result.dims[0]: time})
+    members = [MEMBER] * (result.dims[0] == MEMBER)
+    if (own := result.dims[len(members)]) != (time := time_dimension(sequence)):
+        result = result.swap_dims({own: time})
         if holds_durations(sequence[time]):
             result = result.assign_coords({time: result[PERIOD].variable})
     # The start of a weather model's run becomes that of the forecast, so that it and a lead still add up.
     for start in {*sequence.dims} - {*result.dims}:
         if REFERENCE_TIME in result.coords:
             result = result.assign_coords({start: result[REFERENCE_TIME].variable}).expand_dims(start)
-    return result.transpose(*sequence.dims, missing_dims="ignore")
+    return result.transpose(*members, *sequence.dims, missing_dims="ignore")

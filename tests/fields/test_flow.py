@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from phasecast.fields import pooled_shift, travel
+from phasecast.fields.flow import measured, travel
 
 
 @pytest.mark.parametrize("steps", [0.3, 1, 12.5])
@@ -17,9 +17,11 @@ def test_travel_follows_a_rotation(kind, steps, per_clip):
     assert np.abs(shift - true)[:, 12:-12, 12:-12].max() < 0.3
 
 
-def test_one_cell_speaks_for_a_frame_and_none_gives_no_shift(kind):
-    shift, weight = np.zeros((1, 2, 50, 70), np.float32), np.zeros((1, 1, 50, 70), np.float32)
-    assert not pooled_shift(kind(shift + 1), kind(weight)).any()
-    shift[0, :, 3, 5], weight[0, 0, 3, 5] = (2, -1), 1
-    everywhere = np.broadcast_to(shift[..., 3:4, 5:6], shift.shape)
-    np.testing.assert_allclose(pooled_shift(kind(shift), kind(weight)), everywhere, atol=1e-5)
+def test_a_fast_lone_patch_speaks_for_the_frame(kind):
+    y, x = np.indices((128, 160), np.float32)
+    before, after = (
+        kind(np.exp(-((x - 40 - 14 * t) ** 2 + (y - 70 + 6 * t) ** 2) / 200)[None, None]) for t in (0, 1)
+    )
+    shift = np.asarray(measured(before, after, 1 + 0 * after)[1])
+    assert np.abs(shift[0].T - (14, -6)).max() < 0.3
+    assert not measured(0 * before, 0 * after, 1 + 0 * after)[1].any()

@@ -111,3 +111,20 @@ def test_motion_that_starts_fast_is_found_within_a_stream():
     for frame in noisy(panning([0, 0.02, 0.04, 0.06, 1.06], (36, 0), blur=3, size=(200, 400))):
         forecaster.observe(frame)
     assert np.median(forecaster.motion.shift[..., 0]) == pytest.approx(36, abs=0.5)
+
+
+@pytest.mark.parametrize("size", [(120, 160), (330, 440)])
+@pytest.mark.parametrize(
+    ("bar", "velocity", "level"), [(np.s_[:, -21:], (1, 3), 0), (np.s_[:, :, :15], (-4, 1), 16)]
+)
+def test_nothing_moves_into_a_letterbox_bar(size, bar, velocity, level):
+    clip = as_bytes(panning(range(6), velocity, size=size))
+    clip[bar] = level + np.random.default_rng(0).integers(0, 2, clip[bar].shape)
+    assert abs(phasecast.predict(clip, 5)[bar].astype(int) - level).max() <= 1
+
+
+def test_a_plain_ground_is_no_bar_to_what_is_covering_it():
+    clip = as_bytes(panning(range(9), (0, 3)))
+    for t, frame in enumerate(clip):
+        frame[60 + 3 * t :] = 0
+    assert phasecast.predict(clip[:6], [3])[0, 76:82].mean() > 90

@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,8 +32,8 @@ class OneFrame(nn.Module):
         # A first frame follows itself, which leaves the state of a first frame.
         state = state.where(state[:1] > 0, _flat(first))
         parts = iter(state[1:].split([leaf.numel() for leaf in _leaves(first)]))
-        background, inner = tree_map(lambda like: next(parts).view(like.shape).to(like.dtype), _kept(first))
-        stream = self.model.observe(first._replace(background=background, state=inner), planes)
+        earlier = tree_map(lambda like: next(parts).view(like.shape).to(like.dtype), first)
+        stream = self.model.observe(earlier, planes)
         forecast = torch.cat(list(self.model.predict(stream, self.leads, sharp=self.sharp)))
         return forecast.permute(0, 2, 3, 1), _flat(stream)
 
@@ -65,11 +64,7 @@ def _flat(stream: Stream) -> Tensor:
     return torch.cat([torch.ones(1), *(leaf.float().flatten() for leaf in _leaves(stream))])
 
 
-def _kept(stream: Stream) -> Any:
-    return stream.background, stream.state
-
-
 def _leaves(stream: Stream) -> list[Tensor]:
     leaves: list[Tensor] = []
-    tree_map(leaves.append, _kept(stream))
+    tree_map(leaves.append, stream.alike(gaps=False))
     return leaves

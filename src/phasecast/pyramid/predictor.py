@@ -22,6 +22,7 @@ from phasecast.ops.arrays import (
 from phasecast.ops.lucas_kanade import polish
 from phasecast.ops.threads import frame_threads, side_by_side, started
 from phasecast.pyramid.forecast import State, advance, moves, step
+from phasecast.pyramid.letterbox import Letterbox
 from phasecast.pyramid.networks import Weights
 from phasecast.pyramid.occlusion import Fields
 from phasecast.pyramid.picture import Picture
@@ -43,6 +44,7 @@ class Stream(NamedTuple):
     """1 where the frame had data and 0 where it was filled, unless it is known to be whole."""
     background: list[Planes]
     state: State
+    letterbox: Letterbox
     verdict: Verdict | None = None
     """Only a sequence that may be a field has one. Once all clips are, the rest is no longer kept up."""
     newest: Newest | None = None
@@ -84,7 +86,7 @@ class Pyramid:
 
     def begin(self, frame: Planes, seen: Planes | None, scale: int) -> Stream:
         state = State.first(Picture.of(frame, seen, scale))
-        return Stream(frame, seen, remembered(None, frame, state, 1), state)
+        return Stream(frame, seen, remembered(None, frame, state, 1), state, Letterbox.of(frame, None))
 
     def observe(self, stream: Stream | None, frame: Planes, elapsed: float = 1.0) -> Stream:
         return self._observe(stream, frame, None, elapsed)
@@ -145,8 +147,8 @@ class Pyramid:
         steps = unseen + elapsed if possible(unseen > 0) else float(elapsed)
         state, searched = self._step(self.weights, stream.state, picture, steps)
         background = remembered(stream.background, frame, state, threads)
-        ready = newest.result() if newest else None
-        new = Stream(frame, seen, background, state, newest=ready, searched=(*searched,))
+        letterbox, ready = Letterbox.of(frame, stream.letterbox), newest.result() if newest else None
+        new = Stream(frame, seen, background, state, letterbox, newest=ready, searched=(*searched,))
         # A clip starts at its first frame with data, and again after a cut.
         waiting = _is_void(stream.seen, unseen)
         if possible(anew := state.cuts.afresh | waiting):
@@ -173,7 +175,7 @@ class Pyramid:
         def drawn(fields: Fields) -> Planes:
             sources = newest.sharp, soft[fields.block], stream.background
             future = render(*sources, state, fields, sharp=sharp, limits=limits, threads=for_strips)
-            return chosen(fields.steps == 0, frame, future)
+            return chosen(fields.steps == 0, frame, stream.letterbox.kept(frame, future))
 
         yield from side_by_side(drawn, self._advanced(state, leads), for_leads)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from phasecast.io import Clip, read, write
     from phasecast.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 tune_process()
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -31,6 +32,7 @@ def test_the_graph_forecasts_as_a_forecaster_does(panned, tmp_path, monkeypatch)
     clip = clip.clip(0, 255).astype(np.uint8)
     assert status("--size", "53x39", "--horizon", "1,7") == 0
     assert b"phasecast/" not in Path("model.onnx").read_bytes()
+    onnx.checker.check_model("model.onnx")
 
     session, forecaster = onnxruntime.InferenceSession("model.onnx"), phasecast.Forecaster()
     state = np.zeros(session.get_inputs()[1].shape, np.float32)

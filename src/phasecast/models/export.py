@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+import onnx
+import onnxruntime
 import torch
 from torch import Tensor, nn
 
@@ -51,13 +53,26 @@ def export(
             input_names=["frame", "state"],
             output_names=["forecast", "next_state"],
             opset_version=OPSET,
+            optimize=False,  # it would take minutes over what `_folded` does in seconds
             verbose=False,
         )
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of this installation
     with atomic_path(path) as draft:
-        program.save(draft, external_data=False)
+        draft.write_bytes(_folded(program.model_proto, draft).SerializeToString())
+
+
+def _folded(graph: onnx.ModelProto, scratch: Path) -> onnx.ModelProto:
+    """Fold its constants. ONNX Runtime's basic level keeps to the standard operators."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath, options.log_severity_level = str(scratch), 3
+    onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+    folded = onnx.load_model_from_string(scratch.read_bytes())
+    folded.ClearField("opset_import")  # it lists all of its own
+    folded.opset_import.append(onnx.helper.make_opsetid("", OPSET))
+    return folded
 
 
 def _flat(stream: Stream) -> Tensor:

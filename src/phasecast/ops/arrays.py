@@ -133,15 +133,17 @@ def tree_map(function: Callable[..., Any], *trees: Any) -> Any:
 
 
 def chosen(verdict: PerClip, yes: Any, no: Any) -> Any:
-    """Choose for each clip between two trees of arrays. A `yes` of None stands for zeros."""
+    """Choose for each clip between two trees of arrays."""
     if not possible(verdict):
         return no
 
-    def where(*choices: Array) -> Array:
-        clips = verdict.reshape((-1,) + (1,) * (choices[-1].ndim - 1))
-        return namespace(verdict).where(clips, 0 if yes is None else choices[0], choices[-1])
+    def where(first: Array, second: Array) -> Array:
+        clips = verdict.reshape((-1,) + (1,) * (second.ndim - 1))
+        if second.dtype == clips.dtype:  # ONNX Runtime's Where takes no booleans
+            return (clips & first) | (~clips & second)
+        return namespace(verdict).where(clips, first, second)
 
-    return tree_map(where, no) if yes is None else tree_map(where, yes, no)
+    return tree_map(where, yes, no)
 
 
 def kernels(array: Array) -> Any:

@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/python -m pip install --disable-pip-version-check
 FLOORS := build/floors
+PYTEST := pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test lint format floors
 
@@ -12,7 +13,7 @@ demo: $(VENV)/.runtime
 	$(BIN)/phasecast demo --output build/demo.gif --overwrite
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/$(PYTEST)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -26,7 +27,7 @@ format: $(VENV)/.dev
 
 # The suite on the lowest releases that pyproject.toml allows. They need the lowest Python that it allows, too.
 floors: $(FLOORS)/.dev
-	$(FLOORS)/bin/pytest
+	$(FLOORS)/bin/$(PYTEST)
 
 $(VENV)/.runtime: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable .

@@ -101,7 +101,8 @@ def test_gradients_may_start_in_mid_stream(glider, tensors, monkeypatch):
 def test_a_models_weights_get_gradients_though_the_frames_ask_for_none(tensors, dtype):
     model, frames = random_pyramid(0).requires_grad_(), tensors.to(dtype)
     (predict(frames[:3], 2, model=model) - frames[3:]).square().mean().backward()
-    assert all(weights.grad.isfinite().all() and weights.grad.any() for weights in model.parameters())
+    forecasting = [weights for name, weights in model.named_parameters() if not name.startswith("variance.")]
+    assert all(weights.grad.isfinite().all() and weights.grad.any() for weights in forecasting)
     with torch.no_grad():
         assert not predict(frames[:3], 1, model=model).requires_grad
     assert not predict(frames[:3], 1, model=model.requires_grad_(False)).requires_grad

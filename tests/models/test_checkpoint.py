@@ -32,9 +32,9 @@ def test_round_trip(tmp_path):
 
 
 def test_a_version_1_file_opens_whole_and_forecasts():
-    stored = safetensors.torch.load_file(VERSION_1)
-    for name, tensor in load_model(VERSION_1).state_dict().items():  # what it has gained is zero
-        assert torch.equal(tensor[tensor != 0], stored[name][stored[name] != 0])
+    opened = load_model(VERSION_1).state_dict()
+    for name, stored in safetensors.torch.load_file(VERSION_1).items():  # what a layer has gained is zero
+        assert torch.equal(opened[name][opened[name] != 0], stored[stored != 0])
     frames = panning(range(5), (2, -1), blur=3)
     future = phasecast.predict(frames[:4], 1, model=VERSION_1)[0]
     assert psnr(future, frames[4]) > psnr(frames[3], frames[4]) + 6

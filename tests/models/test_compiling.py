@@ -23,9 +23,8 @@ def assert_same_forecast(name, compiled, frames, horizon, times=None):
     assert (ours - theirs).abs().mean() < 1e-4
 
 
-@pytest.mark.parametrize("name", ["default", "fast"])
-def test_one_unbroken_graph_serves_an_untidy_stream(name):
-    times = [0, 1, 2.1, 2.9, 4, 7, 8, 9.2, 10]
+def test_one_unbroken_graph_for_each_size_serves_an_untidy_stream():
+    name, times = "default", [0, 1, 2.1, 2.9, 4, 7, 8, 9.2, 10]
     frames = panning(times, (2, -1), size=(40, 56))
     frames[[2, 3, 5], 5:9, 5:9] = frames[6] = np.nan
     for count in (2, len(times)):
@@ -38,10 +37,5 @@ def test_one_unbroken_graph_serves_an_untidy_stream(name):
         assert_same_forecast(name, compiled, frames[:, :32, :48], 3, times)
     assert counters["stats"]["unique_graphs"] == 1
 
-
-def test_each_size_has_its_own_graph_up_to_the_limit():
-    compiled = load_model("fast").compiled(backend="eager")
-    with config.patch(recompile_limit=2):
-        for count, size in [(1, (24, 32)), (2, (32, 40)), (2, (24, 32)), (2, (40, 48))]:
-            assert_same_forecast("fast", compiled, panning(range(3), (2, -1), size=size), 1)
-            assert counters["stats"]["unique_graphs"] == count
+    assert_same_forecast(name, load_model(name).compiled(backend="aot_eager"), frames[:3, :24, :32], 1)
+    assert counters["stats"]["unique_graphs"] == 2

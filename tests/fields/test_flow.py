@@ -25,3 +25,16 @@ def test_a_fast_lone_patch_speaks_for_the_frame(kind):
     shift = np.asarray(measured(before, after, 1 + 0 * after)[1])
     assert np.abs(shift[0].T - (14, -6)).max() < 0.3
     assert not measured(0 * before, 0 * after, 1 + 0 * after)[1].any()
+
+
+@pytest.mark.parametrize("drift", [(0.1, -0.04), (-0.25, 0.15), (1.1, 0.8)])
+def test_a_slow_drift_is_not_understated(kind, drift):
+    spots, places = np.random.default_rng(0).uniform(8, 120, (2, 30)), np.arange(128)[:, None]
+    across, down = np.exp(
+        -((places - (spots + np.outer([0, 1], drift)[..., None])[:, :, None]) ** 2) / 4.5
+    ).swapaxes(0, 1)
+    before, after = (
+        kind(np.log1p(4 * y @ x.T).astype(np.float32)[None, None]) for x, y in zip(across, down, strict=True)
+    )
+    shift = np.asarray(measured(before, after, 1 + 0 * after)[1])
+    assert shift.mean((0, 2, 3)) == pytest.approx(drift, abs=0.01)

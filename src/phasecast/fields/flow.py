@@ -2,19 +2,9 @@
 
 import math
 
-from phasecast.ops import (
-    CELL,
-    Equations,
-    enlarge,
-    normal_equations,
-    pooled,
-    shrink,
-    smooth,
-    solve,
-    sourced,
-    warp,
-)
+from phasecast.ops import CELL, Equations, enlarge, pooled, shrink, smooth, solve, sourced, warp
 from phasecast.ops.arrays import Planes, Steps, Vectors, namespace, zeros
+from phasecast.ops.lucas_kanade import warped_equations
 
 TINY = 1e-20
 _LEVELS = 4  # of the search, at most; more follow faster rain, and take more of its growth for motion
@@ -36,7 +26,7 @@ def measured(before: Planes, after: Planes, seen: Planes, levels: int = _LEVELS)
     else:
         shift = zeros(after, 2, *weight.shape[2:])
     for _ in range(_ITERATIONS):
-        equations = normal_equations(warp(before, shift, CELL, cubic=True), after, shift)[0]
+        equations = warped_equations(before, after, shift)[0]
         equations = equations * (weight * sourced(shift * (1 / CELL), 1, weight))
         shift = shift + (solved(equations, shift) - shift).clip(-2, 2)
     return equations, shift

@@ -54,11 +54,15 @@ def cubic_bias(shift: Vectors) -> Vectors:
     return part * (1 - part) * (0.5 - part)
 
 
+def warped_equations(earlier: Planes, later: Planes, shift: Vectors) -> tuple[Equations, Planes]:
+    """Return `normal_equations` after moving `earlier`, with the warp's own bias allowed for."""
+    aligned = warp(earlier, shift, CELL, cubic=True)
+    return normal_equations(aligned, later, shift + _CUBIC_BIAS * cubic_bias(shift))
+
+
 def polish(earlier: Planes, later: Planes, shift: Vectors) -> Vectors:
     """Return one more step for a shift that is nearly right. The more noise, the wider its window."""
-    aligned, later = warp(smooth(earlier), shift, CELL, cubic=True), smooth(later)
-    moved = shift + _CUBIC_BIAS * cubic_bias(shift)
-    equations, residual = normal_equations(aligned, later, moved)
+    equations, residual = warped_equations(smooth(earlier), smooth(later), shift)
     near, doubt = smooth(equations * inside(shift, CELL, later.shape)), _DOUBT * smooth(residual)
     wide = solve(smooth_widely(smooth_widely(near)), shift)
     doubt = doubt / (1 + (squared_length(wide) / _SMALL_STEP**2) ** 2)  # not across a motion's boundary

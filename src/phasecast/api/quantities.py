@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple, Self
 
 from phasecast.errors import InputError
+from phasecast.io.clip import Clip
 from phasecast.io.labelled import is_labelled
 
 _AMOUNT = r"(mm|kg(m-2|/m2))"
@@ -41,9 +42,10 @@ class Quantity(NamedTuple):
 
 def units_of(frames: Any) -> str | None:
     """Return the units of a clip or a `DataArray`. Millimetres and the like count only for rain."""
+    if isinstance(frames, Clip):
+        return frames.units if frames.grid is None else units_of(frames.grid.labels.blank)
     if not is_labelled(frames):
-        labels = getattr(getattr(frames, "grid", None), "labels", None)
-        return None if labels is None else units_of(labels.blank)
+        return None
     attrs = frames.attrs
     units = str(attrs.get("units", attrs.get("unit", "")))
     if str(attrs.get("transform")) == "dB" and not Quantity.of(units).decibels:  # as pysteps marks it

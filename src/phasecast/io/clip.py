@@ -45,6 +45,8 @@ class Source:
     files: tuple[Path, ...] = ()
     calibration: "Calibration | None" = None
     grid: Grid | None = None
+    units: str | None = None
+    """Those that the user gave."""
 
 
 class Clip:
@@ -107,15 +109,21 @@ class Clip:
         return self._source.calibration
 
     @property
+    def units(self) -> str | None:
+        """The values' units, if the file or the caller has named them."""
+        grid = self._source.grid
+        return self._source.units if grid is None else grid.labels.blank.attrs.get("units")
+
+    @property
     def grid(self) -> Grid | None:
-        """The coordinates and attributes of a NetCDF field, or None for other formats."""
+        """The coordinates and attributes of a NetCDF field or of radar scans, or None for other formats."""
         grid, run = self._source.grid, self._indices
         return None if grid is None else grid[run.start : run.stop : run.step]
 
     def to_xarray(self) -> "DataArray":
-        """Return all frames of a NetCDF clip as a `DataArray`, with time first."""
+        """Return all frames of a clip with a `grid` as a `DataArray`, with time first."""
         if (grid := self.grid) is None:
-            raise InputError(f"{self.path} is not NetCDF, so it has no coordinates; use clip.frames")
+            raise InputError(f"{self.path} is not NetCDF or radar, so it has no coordinates; use clip.frames")
         return grid.labels.on_frames(self.frames, grid.labels.observed(grid.times))
 
     @cached_property

@@ -1,6 +1,7 @@
 """Dates and times of day in files' names, respelt so that their numbers run as time does."""
 
 import re
+from datetime import UTC, datetime
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -19,6 +20,20 @@ SPELLINGS = (
     (rf"{NAME}{GAP}{YEAR}",),
 )
 TWELVE_HOURS = re.compile(r"(?<![-\d.:])(0?[1-9]|1[0-2])((?:[-.:]\d\d){1,2})[\s_]?([ap])m(?![a-z])")
+MOMENT = re.compile(
+    rf"(?<!\d){YEAR}[-:]?(\d\d)[-:]?(\d\d)[-_T ]?(\d\d):?(\d\d)(?::?(\d\d))?(?:\.\d+)?([-+]\d\d:\d\d)?(?!\d)"
+)
+
+
+def moment_in(text: str) -> datetime | None:
+    """Return, in UTC, the first time in a name or a tag that runs from the year to the minute or second."""
+    if not (found := MOMENT.search(text)):
+        return None
+    try:
+        time = datetime.fromisoformat("{}-{}-{}T{}:{}:{}{}".format(*found.groups("00")[:6], found[7] or "Z"))
+    except ValueError:
+        return None
+    return time.astimezone(UTC).replace(tzinfo=None)
 
 
 def readings(names: list[str]) -> list[list[str]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from phasecast.errors import InputError
 
-READ = "video, GIF, PNG, JPEG, BMP, WebP, TIFF, NetCDF, .npy or .npz"
+READ = "video, GIF, PNG, JPEG, BMP, WebP, TIFF, NetCDF, GRIB, .npy or .npz"
 HEAD_BYTES = 132
 # Each format's extensions, and how its files start, where that tells.
 FORMATS: dict[str, tuple[tuple[str, ...], bytes | None]] = {
@@ -24,7 +24,6 @@ FORMATS: dict[str, tuple[tuple[str, ...], bytes | None]] = {
     "MRC": ((".mrc", ".mrcs"), None),
     "NIfTI": ((".nii", ".nii.gz"), None),
     "MATLAB": ((".mat",), rb"MATLAB \d"),
-    "GRIB": ((".grib", ".grib2", ".grb", ".grb2"), rb"GRIB"),
     "OpenEXR": ((".exr",), rb"v/1\x01"),
     "JPEG 2000": ((".jp2",), rb"\0\0\0\x0cjP  "),
     "Netpbm": ((".pgm", ".ppm"), None),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from phasecast.errors import InputError
+from phasecast.io.agencies.reader import FORMATS
 from phasecast.io.folders import FRAME_SUFFIXES
 from phasecast.io.listing import expanded
 from phasecast.io.reading import HEIF, IMAGE, NETCDF, TIFF, kind_of
@@ -19,7 +20,7 @@ def each_named(names: Sequence[str]) -> list[Path]:
 
 
 def is_one_clip(paths: Sequence[Path]) -> bool:
-    """Tell whether most are stills, TIFFs or NetCDF files, which `read` joins in time."""
+    """Tell whether most are stills, TIFFs, scans or NetCDF files, which `read` joins in time."""
     sample = paths[:: 1 + len(paths) // _LOOKED_AT]
     return len(paths) == 1 or 2 * sum(map(_is_part, sample)) > len(sample)
 
@@ -29,7 +30,7 @@ def _is_part(path: Path) -> bool:
 
     try:
         if (kind := kind_of(path, alone=False)) != IMAGE:
-            return kind in (TIFF, NETCDF, HEIF)
+            return kind in (TIFF, NETCDF, HEIF, *FORMATS)
         with open_image(path) as image:
             return not is_animated(image)
     except (InputError, OSError):  # reading it will say what is wrong

@@ -40,6 +40,24 @@ def read_images(path: Path, files: list[Path]) -> Source:
     return Source(path, shape, dtype, partial(_decode, files, layout), files=tuple(files))
 
 
+def read_indices(path: Path, files: list[Path]) -> Source | None:
+    """Open stills with a palette as their indices. Any other images give None."""
+    with open_image(files[0]) as image:
+        if image.mode != "P" or is_animated(image):
+            return None
+        size = image.size
+
+    def decode(start: int, stop: int) -> Iterator[np.ndarray]:
+        for file in files[start:stop]:
+            with open_image(file) as image:
+                if image.mode not in ("P", "L") or image.size != size:
+                    raise InputError(f"{file} has no palette, or another size than {files[0]}; remove it")
+                frame = np.array(image)
+            yield frame
+
+    return Source(path, (len(files), *size[::-1]), np.dtype(np.uint8), decode, files=tuple(files))
+
+
 def write_png(path: Path, frame: np.ndarray) -> None:
     picture = as_video_frame(as_picture(frame))
     encoder = av.CodecContext.create("png", "w")

@@ -12,6 +12,7 @@ import numpy as np
 from phasecast.errors import InputError
 from phasecast.io.choice import Choice
 from phasecast.io.clip import Clip, Source
+from phasecast.io.coding import recoded
 from phasecast.io.npy import TIMES, fits_channels_last, read_npy, read_npz, shapes_in
 
 _TIME_FIRST = (20, 10_000, 64, 64)  # the shape of mnist_test_seq.npy, the standard Moving MNIST test set
@@ -42,9 +43,8 @@ def read_set(path: Path, choice: Choice) -> Sequences | None:
     source = read(path, choice._replace(axes=roles.replace("T", "Z").replace("N", "T")))
     count, length, *frame = (shape[roles.index(role)] for role in "NTYXC" if role in roles)
     decode = partial(_decode, source, (length, *frame))
-    return Sequences(
-        Clip(replace(source, shape=(count * length, *frame), decode=decode, timing=None)), length
-    )
+    joined = replace(source, shape=(count * length, *frame), decode=decode, timing=None)
+    return Sequences(Clip(recoded(joined, choice)), length)
 
 
 def is_time_first(path: Path, shape: tuple[int, ...]) -> bool:

@@ -31,7 +31,9 @@ class Bounds(NamedTuple):
         import xarray as xr
 
         for name, times in field.coords.items():
-            if not (name == clock.name or (times.dims == clock.dims and holds_durations(times))):
+            if name not in file.variables or not (
+                name == clock.name or (times.dims == clock.dims and holds_durations(times))
+            ):
                 continue
             attrs = file[str(name)].__dict__
             stored = file.variables.get(str(attrs.get("bounds")))

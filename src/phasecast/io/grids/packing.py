@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from phasecast.io.choice import Choice
+
 if TYPE_CHECKING:
     import netCDF4
 
@@ -44,6 +46,15 @@ class Packing(NamedTuple):
         if "_FillValue" in attrs or packing.dtype.kind != "f" or spread:
             return packing
         return packing._replace(marks=np.append(marks, default_fill(stored)))
+
+    def overruled(self, choice: Choice) -> Self:
+        """Put what the user says of the coding before what the file does."""
+        scale, offset = (
+            own if given is None else np.array([given], np.float32)
+            for own, given in ((self.scale, choice.scale), (self.offset, choice.offset))
+        )
+        marks = np.append(self.marks, _as_stored(np.array(choice.no_data, float), self.stored))
+        return self._replace(scale=scale, offset=offset, marks=marks)
 
     @property
     def dtype(self) -> np.dtype:

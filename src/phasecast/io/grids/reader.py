@@ -20,6 +20,7 @@ from phasecast.errors import InputError
 from phasecast.io.axes import Axes
 from phasecast.io.choice import Choice
 from phasecast.io.clip import Source
+from phasecast.io.datestamps import moment_in
 from phasecast.io.grids.bounds import Bounds, seconds_from
 from phasecast.io.grids.classic import stated_size
 from phasecast.io.grids.dates import counts_time, with_dates
@@ -56,7 +57,7 @@ class _Part(NamedTuple):
     name: str
     axes: Axes
     grid: Grid
-    dtype: np.dtype
+    packing: Packing
 
 
 def require_libraries(path: Path) -> None:
@@ -90,7 +91,7 @@ def read_netcdf(path: Path, files: list[Path], choice: Choice) -> Source:
         bounds = Bounds.joined([part.grid.bounds for part in parts])
         grid = Grid(grid.labels, times, grid.context, bounds and bounds.at(order))
         timing = stated_timing(path, seconds_from(times[0], times))
-    dtype = np.result_type(*{part.dtype for part in parts})
+    dtype = np.result_type(*{part.packing.dtype for part in parts})
     shape, used = (len(steps), *parts[0].axes.frame_shape), tuple(part.file for part in parts)
     return Source(path, shape, dtype, partial(_decode, steps, dtype), timing, files=used, grid=grid)
 
@@ -149,7 +150,12 @@ def _parts(files: list[Path], choice: Choice, *, without: tuple[str, ...]) -> li
 def _part(file: Path, stored: netCDF4.Dataset, choice: Choice) -> _Part:
     dataset = _labelled(stored)
     name = _field_name(file, dataset, choice)
-    field = dataset[name]
+    field = dataset[name].assign_attrs({"units": choice.units} if choice.units else {})
+    field.encoding = dataset[name].encoding
+    # NWC SAF's products have their time in an attribute.
+    issued = moment_in(str(dataset.attrs.get("nominal_product_time")))
+    if issued and field.ndim == 2 and clock_of(field, ()) is None:
+        field = field.assign_coords(time=np.datetime64(issued, "ns"))
     try:
         time = time_dimension(field)
         axes = axes_of(field, time)
@@ -163,7 +169,7 @@ def _part(file: Path, stored: netCDF4.Dataset, choice: Choice) -> _Part:
     times = None if clock is None else np.atleast_1d(times_of(clock))
     bounds = None if clock is None else Bounds.of(stored, field, clock)
     grid = Grid(labels, times, _context(dataset, labels), bounds)
-    return _Part(file, name, axes, grid, Packing.of(stored[name]).dtype)
+    return _Part(file, name, axes, grid, Packing.of(stored[name]).overruled(choice))
 
 
 def _field_name(file: Path, dataset: Dataset, choice: Choice) -> str:
@@ -179,6 +185,10 @@ def _field_name(file: Path, dataset: Dataset, choice: Choice) -> str:
         name for field in fields.values() for name in str(field.attrs.get("ancillary_variables")).split()
     }
     main = [name for name in fields if name not in serving and not name.endswith(("_bnds", "_bounds"))]
+    # Of several forms of one rain, such as its class, its rate and its sum, the rate is what drifts.
+    meanings = {name: str(fields[name].attrs.get("standard_name")) for name in main}
+    if all("precipitation" in meaning for meaning in meanings.values()):
+        main = [name for name in main if meanings[name].endswith("_rate")] or main
     return choice.pick(
         file, [name for name in main if fields[name].ndim > 2] or main, among=fields, kind="fields"
     )
@@ -226,7 +236,7 @@ def _check_distinct(steps: list[tuple[_Part, int]], times: np.ndarray) -> None:
 def _decode(steps: list[tuple[_Part, int]], dtype: np.dtype, start: int, stop: int) -> Iterator[np.ndarray]:
     for part, group in groupby(steps[start:stop], key=lambda pair: pair[0]):
         with _open(part.file) as stored:
-            packing = Packing.of(field := stored[part.name])
+            packing, field = part.packing, stored[part.name]
             field.set_auto_maskandscale(False)
             for numbers in _stored_steps(field, part.axes, [step for _, step in group]):
                 yield packing.unpacked(part.axes.copy_frame(numbers), dtype)

@@ -1,0 +1,1 @@
+"""Radar scans as weather agencies publish them. Each format describes its `Scan`s; `reader` joins them."""

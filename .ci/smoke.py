@@ -15,6 +15,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import scans
 import tifffile
 from PIL import Image
 
@@ -181,6 +182,35 @@ def test_netcdf_with_the_grids_extra():
     run("motion rain.nc -o motion.nc")
     shift = xarray.load_dataset("motion.nc")["shift"].values
     assert np.median(shift.reshape(-1, 2), 0) == pytest.approx(VELOCITY, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("make", "suffix"),
+    [
+        (scans.odim, ".h5"),
+        (scans.knmi, ".h5"),
+        (scans.grib, ".grib2"),
+        (scans.geotiff, ".tif"),
+        (scans.fmi_pgm, ".pgm.gz"),
+        (scans.meteoswiss, ".gif"),
+    ],
+)
+def test_an_agencys_files_with_the_radar_extra(make, suffix):
+    import xarray
+
+    Path("rain").mkdir()
+    for time, frame in enumerate(PAST[:3, ..., 0]):
+        make(Path(f"rain/{time}{suffix}"), frame, 5 * time)
+    run("predict rain --horizon 10min --members 2 --exceed 1 -o future.nc")
+    future = xarray.load_dataset("future.nc")
+    assert future.probability.shape == (1, 2, *PAST.shape[1:3])
+    assert future.time[-1] == np.datetime64(scans.at(20))
+
+
+def test_predict_a_map_of_an_ensemble():
+    np.save("rain.npy", PAST[..., 0])
+    run("predict rain.npy --scale 0.1 --units mm/h --horizon 2 --exceed 15 -o map.gif")
+    assert len(phasecast.read("map.gif")) == 2
 
 
 def test_export_with_the_extra():

@@ -42,7 +42,8 @@ def test_netcdf_holds_what_predict_returns_for_the_field(predict, panned, glider
     status, error = predict("radar.nc")
     assert (status, "'rain', 'snow'" in error, "--variable" in error) == (1, True, True)
     assert predict("radar.nc", "--variable", "rain", "--horizon", "0.5,2") == (0, "")
-    stored = xr.load_dataarray("future.nc", decode_timedelta=True)
+    stored = xr.load_dataarray("future.nc", decode_timedelta=True).drop_vars("valid")
+    assert stored.attrs.pop("ancillary_variables") == "valid"
     xr.testing.assert_identical(stored, phasecast.predict(rain, [0.5, 2], model=glider))
 
 

@@ -1,17 +1,21 @@
 """Ensembles: many futures of a field, each as likely as the next."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from typing import Any
+
+import numpy as np
 
 from phasecast.api.forecaster import Forecaster
 from phasecast.api.functions import fed
 from phasecast.api.layouts import Array, TensorLayout
 from phasecast.api.limits import MAX_MEMBERS, check_result_size
-from phasecast.api.loading import Device
+from phasecast.api.loading import Device, Model
 from phasecast.api.quantities import units_of
 from phasecast.api.sequences import Frames
 from phasecast.api.timing import Horizon, Times, checked_count, leads_of
+from phasecast.errors import InputError
 from phasecast.fields import FieldModel
 from phasecast.io.labelled import in_order_of, with_members
 from phasecast.ops.arrays import namespace
@@ -28,8 +32,9 @@ class Ensemble(Forecaster):
         units: str | None = None,
         device: Device = None,
         model: FieldModel | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(model or FieldModel(), units=units, device=device)
+        super().__init__(model or FieldModel(), units=units, device=device, **options)
         self.count = checked_count("members", members, most=MAX_MEMBERS)
         self.seed = secrets.randbits(31) if seed is None else checked_count("seed", seed, least=0)
 
@@ -57,6 +62,29 @@ class Ensemble(Forecaster):
         if past.labelling.labels is None:
             return futures
         return with_members([past.labelling.on_forecast(future, self.step, leads) for future in futures])
+
+
+def check_ensemble_model(model: Model) -> None:
+    if model not in ("default", "fast", "field"):
+        raise InputError("members are drawn by the model field alone; leave out the model, or the members")
+
+
+def checked_thresholds(thresholds: Iterable[float]) -> tuple[float, ...]:
+    """Return them in order, each once."""
+    values = np.unique(np.array([*thresholds], float))
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"cannot give the probability of {values[~np.isfinite(values)][0]}; use finite numbers"
+        )
+    return tuple(values.tolist())
+
+
+def exceedance(members: Iterable[np.ndarray], thresholds: Sequence[float]) -> np.ndarray:
+    """Return the share of the members that reach each threshold, or NaN. It holds one member at a time."""
+    votes: Any = 0
+    for count, member in enumerate(members, 1):  # noqa: B007
+        votes += np.array([member >= threshold for threshold in thresholds], np.uint16)
+    return np.where(np.isnan(member), np.nan, votes / np.float32(count))
 
 
 def ensemble(

@@ -49,11 +49,19 @@ class Forecasting(tasks.Task):
                 labelling = Labelling.of(past[-1:].to_xarray()[0], None, None)
                 errors = labelling.on_fields("uncertainty", errors, forecaster.step, leads)
             write(self.uncertainty, errors, rate=past.rate and video_rate(past.rate), overwrite=True)
+        said = self._written(forecaster, clip, past, output, show)
+        also = f", and their uncertainty to {self.uncertainty}" if self.uncertainty else ""
+        return None if output == pipes.STANDARD else said + also
+
+    def _written(self, forecaster: Forecaster, clip: Clip, past: Clip, output: str, show: Show) -> str:
+        leads = self._leads(clip)
         frames, like = self._future(forecaster, clip, leads)
         frames = self._counted(frames, len(leads), show)
         count = pipes.Destination(output, overwrite=True).send(frames, like=like or past, leads=leads)
-        also = f", and their uncertainty to {self.uncertainty}" if self.uncertainty else ""
-        return None if output == pipes.STANDARD else tasks.wrote(count, "frame", output) + also
+        return tasks.wrote(count, "frame", output)
+
+    def _forecaster(self, clip: Clip) -> Forecaster:
+        return Forecaster(self.model, sharp=self.sharp, device=self.device, units=units_of(clip))
 
     def _future(
         self, forecaster: Forecaster, clip: Clip, leads: list[float]
@@ -65,9 +73,7 @@ class Forecasting(tasks.Task):
         """A horizon in time is counted in the step that the forecaster will find."""
         if isinstance(self.horizon, list) and all(isinstance(lead, float) for lead in self.horizon):
             return leads_of(self.horizon, None)
-        times = clip[: self.at][
-            -(self.context or Forecaster(self.model, units=units_of(clip)).context) :
-        ].times
+        times = clip[: self.at][-(self.context or self._forecaster(clip).context) :].times
         if times is None:
             raise InputError(f"{clip.path} has no times, so --horizon cannot be one; give a count of steps")
         return leads_of(self.horizon, median_low(np.diff(times).tolist()))
@@ -88,7 +94,7 @@ class Forecasting(tasks.Task):
 
     def _fed(self, past: Clip, show: Show) -> tuple[Forecaster, Clip]:
         """Return a forecaster and the frames that it has observed, which count as half of the work."""
-        forecaster = Forecaster(self.model, sharp=self.sharp, device=self.device, units=units_of(past))
+        forecaster = self._forecaster(past)
         past = past[-(self.context or forecaster.context) :]
         timed = zip(past, repeat(None) if past.times is None else past.times, strict=False)
         for frame, time in shown_shares(timed, 2 * len(past), show):

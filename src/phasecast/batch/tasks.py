@@ -8,6 +8,7 @@ from typing import ClassVar
 from phasecast.batch.scheduler import Show
 from phasecast.errors import InputError
 from phasecast.io import Clip, read
+from phasecast.io.choice import Choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +19,7 @@ class Task(ABC):
     """Of the output, or of the folder for many, unless another is given."""
     doing: ClassVar[str]
 
-    variable: str | None
-    axes: str | None
+    choice: Choice
     model: str
     device: str | None = field(repr=False)
 
@@ -29,7 +29,7 @@ class Task(ABC):
         return self.make(clip, self.checked(clip, output or self.name + self.suffix(clip), overwrite), show)
 
     def read(self, paths: list[str]) -> Clip:
-        clip = read(paths, variable=self.variable, axes=self.axes)
+        clip = read(paths, **self.choice._asdict())
         if len(clip) < 2:
             raise InputError(f"{clip.path} holds a single frame; at least 2 are needed")
         return clip

@@ -29,6 +29,11 @@ def evaluate(
     window: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="FSS compares N x N pixels; N is odd. [default: 9]")
     ] = None,
+    members: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Add an ensemble's CRPS, Brier scores, reliability and ranks."),
+    ] = None,
+    exceed: options.ExceedOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a page with a player and curves.")
@@ -42,6 +47,10 @@ def evaluate(
     ] = None,
     variable: options.VariableOption = None,
     axes: options.AxesOption = None,
+    no_data: options.NoDataOption = None,
+    scale: options.ScaleOption = None,
+    offset: options.OffsetOption = None,
+    units: options.UnitsOption = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -63,21 +72,25 @@ def evaluate(
     _check_suffix("--surprise", surprise, ".csv")
     if threshold is None:
         options.refuse("FSS, which needs --threshold", window=window)
+    if members is None:
+        options.refuse("an ensemble, which needs --members", exceed=exceed)
+    elif models and models not in (["default"], ["fast"], ["field"]):
+        options.refuse("one forecast; members are drawn by the model field alone", model=models)
     with many.runner(workers, scheduler, threads) as run:  # first, so that workers start while torch loads
         from phasecast.batch import scoring
         from phasecast.batch.store import Store
         from phasecast.evaluation.rules import Rules
         from phasecast.evaluation.spreadsheet import write_surprise
         from phasecast.evaluation.study import Study
+        from phasecast.io.choice import Choice
 
         study = Study(
-            scoring.entrants_of(models or ["default"]),
-            Rules.checked(horizon, stride, warmup, value_range, threshold, window),
+            scoring.entrants_of(["field"] if members else models or ["default"]),
+            Rules.checked(horizon, stride, warmup, value_range, threshold, window, members, exceed or ()),
             watches=bool(report or surprise),
             sharp=sharp,
             device=device,
-            variable=variable,
-            axes=axes,
+            choice=Choice(variable, axes, tuple(no_data or ()), scale, offset, units),
         )
         subjects = scoring.subjects_of(paths, study)
         if scheduler is None:  # a cluster may have a device that this machine lacks
@@ -114,4 +127,6 @@ def _print(results: Sequence["Result"], study: "Study", *, several: bool, as_jso
         score_tables.print_by_clip(results, study.rules.horizon)
     else:
         score_tables.print_by_lead(results[0])
+    for result in () if as_json else results:
+        score_tables.print_probabilities(result)
     sys.stdout.flush()

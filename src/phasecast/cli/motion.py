@@ -31,6 +31,10 @@ def motion(
     frames: options.FramesOption = None,
     variable: options.VariableOption = None,
     axes: options.AxesOption = None,
+    no_data: options.NoDataOption = None,
+    scale: options.ScaleOption = None,
+    offset: options.OffsetOption = None,
+    units: options.UnitsOption = None,
     model: options.ModelOption = "default",
     device: options.DeviceOption = None,
     threads: options.ThreadsOption = None,
@@ -40,6 +44,7 @@ def motion(
 ) -> None:
     """Show how each frame moves into the next, or write it as data."""
     from phasecast.batch.motion import Measuring, data_format
+    from phasecast.io.choice import Choice
 
     if speed is not None and not 1e-6 <= speed <= 1e6:
         raise typer.BadParameter(f"{speed:g} is no speed; give pixels a step.", param_hint="'--speed'")
@@ -54,8 +59,7 @@ def motion(
         data=data,
         arrows=arrows,
         speed=speed,
-        variable=variable,
-        axes=axes,
+        choice=Choice(variable, axes, tuple(no_data or ()), scale, offset, units),
         model=model,
         device=device,
     )

@@ -19,7 +19,9 @@ MAX_THREADS = 1024
 _SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)"
 
-CLIP_HELP = "A video, an animation, a TIFF, NetCDF or NumPy file, or a folder or a quoted pattern of files."
+CLIP_HELP = (
+    "A video, an animation, a TIFF, NetCDF, radar or NumPy file, or a folder or a quoted pattern of files."
+)
 
 
 def model_names() -> list[str]:
@@ -31,10 +33,27 @@ def model_names() -> list[str]:
 ClipArgument = Annotated[Path, typer.Argument(metavar="CLIP", help=CLIP_HELP)]
 # These two settle an ambiguous CLIP: pass them on as `phasecast.read(path, variable=variable, axes=axes)`.
 VariableOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Which NetCDF field, .npz array or TIFF series to read.")
+    str | None, typer.Option(metavar="NAME", help="Which field, .npz array or TIFF series to read.")
 ]
 AxesOption = Annotated[
     str | None, typer.Option(metavar="LETTERS", help="A TIFF's or an array's axes, such as TCYX or TZYX.")
+]
+NoDataOption = Annotated[
+    list[float] | None,
+    typer.Option(metavar="NUMBER", help="A stored number that means no data; may be repeated."),
+]
+ScaleOption = Annotated[
+    float | None, typer.Option(metavar="NUMBER", help="For coded files: value = offset + scale x number.")
+]
+OffsetOption = Annotated[float | None, typer.Option(metavar="NUMBER", help="See --scale.")]
+UnitsOption = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="Those of the values, such as dBZ or mm/h.")
+]
+ExceedOption = Annotated[
+    list[float] | None,
+    typer.Option(
+        metavar="VALUE", help="With an ensemble, the probability of at least this; may be repeated."
+    ),
 ]
 StartOption = Annotated[int, typer.Option(min=0, metavar="N", help="Skip this many frames.")]
 FramesOption = Annotated[

@@ -63,8 +63,22 @@ def predict(
             "frame's alone. [default output: carried/, or carried.npy]",
         ),
     ] = None,
+    members: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Draw an ensemble of a field such as rain. [default: 20 with --exceed]"
+        ),
+    ] = None,
+    exceed: options.ExceedOption = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="The same one draws the same members.")
+    ] = None,
     variable: options.VariableOption = None,
     axes: options.AxesOption = None,
+    no_data: options.NoDataOption = None,
+    scale: options.ScaleOption = None,
+    offset: options.OffsetOption = None,
+    units: options.UnitsOption = None,
     raw: feed.RawOption = None,
     pixels: feed.PixelsOption = None,
     model: options.ModelOption = "default",
@@ -76,15 +90,20 @@ def predict(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
+    from phasecast.api.ensembles import checked_thresholds
     from phasecast.batch.feed import forecast_feed
     from phasecast.batch.forecasts import Carrying, Forecasting
     from phasecast.batch.jobs import is_batch
+    from phasecast.batch.nowcasts import Nowcasting
+    from phasecast.io.choice import Choice
     from phasecast.io.pipes import STANDARD, Destination
 
     if paths == [STANDARD]:
         options.refuse("a file, not a feed", at=at, context=context, variable=variable, axes=axes)
         options.refuse("a file, not a feed", compare=compare or None, workers=workers, scheduler=scheduler)
         options.refuse("a file, not a feed", uncertainty=uncertainty, carry=carry)
+        options.refuse("a file, not a feed", scale=scale, offset=offset, units=units, **{"no-data": no_data})
+        options.refuse("a file, not a feed", members=members, exceed=exceed, seed=seed)
         destination = Destination(output or STANDARD, overwrite, feed.raw_format(raw, pixels))
         destination.check(None)
         limit_threads(threads)
@@ -92,7 +111,18 @@ def predict(
         forecast_feed(phasecast.Forecaster(model, sharp=sharp, device=device), ahead, destination, print)
         return
     options.refuse("a feed on standard input, named -", raw=raw, pixels=pixels)
-    make: Callable[..., Forecasting] = partial(Carrying, layers=carry) if carry else Forecasting
+    members = members or (20 if exceed else None)
+    if members:
+        options.refuse(
+            "one forecast, not an ensemble", compare=compare or None, carry=carry, sharp=sharp or None
+        )
+    else:
+        options.refuse("an ensemble, which needs --members", seed=seed)
+    make: Callable[..., Forecasting] = (
+        partial(Carrying, layers=carry)
+        if carry
+        else partial(Nowcasting, members=members, exceed=checked_thresholds(exceed or ()), seed=seed)
+    )
     if compare:
         from phasecast.batch.comparisons import Comparing
 
@@ -108,8 +138,7 @@ def predict(
         at=at,
         context=context,
         sharp=sharp,
-        variable=variable,
-        axes=axes,
+        choice=Choice(variable, axes, tuple(no_data or ()), scale, offset, units),
         model=model,
         device=device,
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from phasecast.evaluation.study import Result
 
+_BAR = 40  # characters
 _ANY_WIDTH = 10_000  # a narrow terminal may wrap lines, but must not cut digits
 
 
@@ -55,6 +56,41 @@ def print_by_clip(results: Sequence["Result"], horizon: int) -> None:
             cells = [format(row[lead - 1], spec) for lead in leads for row, spec in scores.values()]
             rows.append([_title(result), model, str(evaluation.forecasts), *cells])
     _print_table(["clip", "model"], ["forecasts", *(f"{x} +{lead}" for lead in leads for x in scores)], rows)
+
+
+def print_probabilities(result: "Result") -> None:
+    """Print an ensemble's scores, its reliability diagrams and its rank histogram, if there was one."""
+    evaluation = next(iter(result.evaluations.values()))
+    if not (scores := evaluation.probabilities):
+        return
+    print(f"{scores.members} members on {_title(result)}, in the frames' own units")
+    named = scores.by_name()
+    rows = (
+        [
+            "" if place else f"{round(lead, 2):g}",
+            who.replace("_", " "),
+            *(f"{row[index]:.4g}" for row in own.values()),
+        ]
+        for index, lead in enumerate(evaluation.leads)
+        for place, (who, own) in enumerate(named.items())
+    )
+    _print_table(["lead", ""], ["CRPS", *(f"Brier {x:g}" for x in scores.thresholds)], rows)
+    for threshold, curve in zip(scores.thresholds, scores.reliability, strict=True):
+        print(f"Reliability at {threshold:g}: the bar is how often it came, and | how often it was forecast")
+        rows = (
+            [f"{x:.2f}", _bar(y, x), f"{y:.2f}", f"{count:,}"] for x, y, count in zip(*curve, strict=True)
+        )
+        _print_table(["forecast", ""], ["observed", "pixels"], rows)
+    print("Rank histogram: how many members lay under the truth; it is flat, at |, if the spread is right")
+    ranks = scores.diagrams()["rank_histogram"]
+    top = max(*ranks, 2 / len(ranks))
+    rows = ([str(rank), _bar(x / top, 1 / len(ranks) / top), f"{x:.3f}"] for rank, x in enumerate(ranks))
+    _print_table(["rank", ""], ["share"], rows)
+
+
+def _bar(share: float, mark: float) -> str:
+    bar, place = ("#" * round(share * _BAR)).ljust(_BAR, "."), min(round(mark * _BAR), _BAR - 1)
+    return f"{bar[:place]}|{bar[place + 1 :]}"
 
 
 def _title(result: "Result") -> str:

@@ -29,13 +29,13 @@ class Events(NamedTuple):
 
 def event_sums(forecast: Tensor, truth: Tensor, threshold: float, window: int) -> np.ndarray:
     """Return CSI's and FSS's (numerator, denominator) for (B, C, H, W) frames in their own units."""
-    forecast, truth = _comparable(forecast), _comparable(truth)
+    forecast, truth = comparable(forecast), comparable(truth)
     csi = metrics.csi_sums(forecast, truth, threshold)
     fss = metrics.fss_sums(forecast, truth, threshold, window=window)
     return torch.stack([*csi, *fss]).cpu().double().sum(1).view(2, 2).numpy()
 
 
-def _comparable(frame: Tensor) -> Tensor:
+def comparable(frame: Tensor) -> Tensor:
     """Return floats, with NaN for no data. They keep their precision, so a stored 0.1 reaches 0.1."""
     if frame.is_floating_point():
         return frame.where(frame.isfinite(), math.nan)

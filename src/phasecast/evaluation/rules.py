@@ -1,12 +1,15 @@
 """Which forecasts along a clip are scored, and how."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from phasecast import metrics
-from phasecast.api.limits import MAX_HORIZON
+from phasecast.api.ensembles import checked_thresholds
+from phasecast.api.limits import MAX_HORIZON, MAX_MEMBERS
 from phasecast.api.timing import checked_count
 from phasecast.errors import InputError
+from phasecast.evaluation.probabilities import THRESHOLDS
 from phasecast.evaluation.scaling import ValueRange, checked_range
 
 
@@ -20,6 +23,8 @@ class Rules:
     value_range: ValueRange | None
     threshold: float | None
     window: int
+    members: int | None = None
+    exceed: tuple[float, ...] = ()
 
     @classmethod
     def checked(
@@ -30,7 +35,13 @@ class Rules:
         value_range: ValueRange | None,
         threshold: float | None,
         window: int | None,
+        members: int | None = None,
+        exceed: Sequence[float] = (),
     ) -> Self:
+        if members is None and len(exceed):
+            raise InputError(
+                "exceed is for the Brier scores of an ensemble; give members too, or leave it out"
+            )
         if threshold is None and window is not None:
             raise InputError(
                 f"window={window!r} is for FSS, which needs a threshold; give one, or leave it out"
@@ -47,6 +58,10 @@ class Rules:
             None if value_range is None else checked_range(value_range),
             threshold,
             window,
+            None if members is None else checked_count("members", members, most=MAX_MEMBERS),
+            ()
+            if members is None
+            else checked_thresholds([*exceed] or (THRESHOLDS if threshold is None else [threshold])),
         )
 
     def check_length(self, count: int) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from phasecast.evaluation.display import as_html
 from phasecast.evaluation.events import Events
+from phasecast.evaluation.probabilities import Probabilities
 
 # An exact forecast scores 100 dB, not infinity, as in `metrics.psnr`.
 LEAST_MSE = 1e-10
@@ -36,7 +37,8 @@ class Evaluation:
     """The scores of a `model` and of the repeated `last_frame`, over a number of `forecasts`.
 
     Entry k scores the frame k + 1 ahead, whose mean lead in steps is `leads[k]`. The ends of
-    `value_range` were scaled to 0 and 1. There are `events` only if a threshold was given.
+    `value_range` were scaled to 0 and 1. There are `events` only if a threshold was given, and
+    `probabilities` only if members were.
     """
 
     leads: np.ndarray
@@ -45,6 +47,7 @@ class Evaluation:
     forecasts: int
     value_range: tuple[float, float]
     events: Events | None = None
+    probabilities: Probabilities | None = None
 
     @property
     def gain_db(self) -> np.ndarray:
@@ -53,7 +56,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that make valid JSON. A score with no data behind it is None."""
-        plain = {
+        plain: dict[str, Any] = {
             "forecasts": self.forecasts,
             "value_range": list(self.value_range),
             "leads": _listed(self.leads),
@@ -65,6 +68,12 @@ class Evaluation:
         }
         if self.events:
             plain |= {"threshold": self.events.threshold, "window": self.events.window}
+        if ensemble := self.probabilities:
+            scores = {
+                who: {name: _listed(row) for name, row in rows.items()}
+                for who, rows in ensemble.by_name().items()
+            }
+            plain["probabilities"] = {"members": ensemble.members} | scores | ensemble.diagrams()
         return plain
 
     def by_name(self) -> dict[str, dict[str, np.ndarray]]:

@@ -1,13 +1,15 @@
 """One streamed pass over a clip, forecasting from each frame and scoring against those that follow."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from phasecast.api import Forecaster
+from phasecast.api.ensembles import Ensemble, check_ensemble_model
 from phasecast.api.layouts import Layout, as_array, checked_layout
 from phasecast.api.loading import Device, Model
 from phasecast.api.quantities import units_of
@@ -39,6 +41,8 @@ def evaluate(
     value_range: ValueRange | None = None,
     threshold: float | None = None,
     window: int | None = None,
+    members: int | None = None,
+    exceed: Sequence[float] = (),
     sharp: float = 0.0,
     device: Device = None,
     on_frame: Callable[[], object] | None = None,
@@ -55,10 +59,15 @@ def evaluate(
             for other dtypes [0, 1] if that holds the frames, else their extremes, found by a first pass.
         threshold: Also score where values reach this, in the frames' own units, by CSI and FSS.
         window: The side of FSS's square neighbourhood, in pixels; by default 9. It needs a `threshold`.
+        members: Also score an ensemble of so many, of a field, by CRPS, Brier scores, reliability and ranks.
+        exceed: The values for those Brier scores; by default `threshold`, or 1 and 5.
         on_frame: Called as each frame is read, to show progress.
     """
-    rules = Rules.checked(horizon, stride, warmup, value_range, threshold, window)
-    forecaster = Forecaster(model, sharp=sharp, device=device, units=units_of(frames))
+    rules = Rules.checked(horizon, stride, warmup, value_range, threshold, window, members, exceed)
+    if members:
+        check_ensemble_model(model)
+    make = partial(Ensemble, members, 0) if members else partial(Forecaster, model)
+    forecaster = make(sharp=sharp, device=device, units=units_of(frames))
     tally, count = slide(forecaster, frames, times, rules, on_frame=on_frame)
     rules.check_length(count)
     return tally.evaluation()
@@ -93,6 +102,9 @@ def slide(
             leads = _leads(newest, ahead, forecaster.step)
             forecasts = map(newest.layout.copy_in, forecaster.stream(leads))
             tally.add(leads, forecasts, newest.values, (held.values for held in ahead))
+            if isinstance(forecaster, Ensemble):
+                members = map(newest.layout.copy_in, forecaster.members(leads))
+                tally.add_members(members, newest.values, (held.values for held in ahead))
     return tally, count
 
 

@@ -7,7 +7,8 @@ clip with its sequences end to end, and the model starts afresh on each.
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -15,6 +16,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from phasecast.api import Forecaster
+from phasecast.api.ensembles import Ensemble
 from phasecast.api.layouts import as_array, checked_layout
 from phasecast.api.quantities import units_of
 from phasecast.api.surprise import MEMORY
@@ -103,17 +105,17 @@ class Study:
     watches: bool = False
     sharp: float = 0.0
     device: str | None = None
-    variable: str | None = None
-    axes: str | None = None
+    choice: Choice = field(default_factory=Choice)
 
     def read(self, subject: Subject) -> Clip:
         if stored := self._read_set(subject):
             return stored.clip
-        return read(subject.paths, variable=self.variable, axes=self.axes)
+        return read(subject.paths, **self.choice._asdict())
 
     def forecaster(self, entrant: Entrant, clip: Clip | None = None, *, surprise: bool = False) -> Forecaster:
-        model, units = entrant.loaded(), units_of(clip)
-        return Forecaster(model, sharp=self.sharp, device=self.device, surprise=surprise, units=units)
+        members = self.rules.members
+        make = partial(Ensemble, members, 0) if members else partial(Forecaster, entrant.loaded())
+        return make(sharp=self.sharp, device=self.device, surprise=surprise, units=units_of(clip))
 
     def survey(self, subject: Subject, cache: Cache = lambda key, compute: compute()) -> Survey:
         stored = self._read_set(subject)
@@ -163,7 +165,7 @@ class Study:
 
     def _read_set(self, subject: Subject) -> Sequences | None:
         path, *others = subject.paths
-        return None if others else read_set(path, Choice(self.variable, self.axes))
+        return None if others else read_set(path, self.choice)
 
     def _scored_clip(self, piece: Piece, whole: Clip, progressed: Callable[[float], object]) -> Arrays:
         survey, entrant, frames = piece
@@ -212,7 +214,7 @@ class Study:
     def _digest(self, clip: Clip) -> str:
         # A copy or an archive can put other frames under the same size and time, but not the same ctime.
         stamps = [(*stamp(file), file.stat().st_ctime_ns) for file in clip.files]
-        return digest(stamps, self.variable, self.axes)
+        return digest(stamps, self.choice)
 
 
 def _range_of(clip: Clip) -> ValueRange:

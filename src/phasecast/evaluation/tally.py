@@ -1,13 +1,15 @@
 """The running sums behind the scores. Those of a clip's pieces add up to the clip's."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from phasecast import metrics
-from phasecast.evaluation.events import Events, Skill, event_sums
+from phasecast.evaluation.events import Events, Skill, comparable, event_sums
+from phasecast.evaluation.probabilities import Probabilities, add_lead, empty_sums
 from phasecast.evaluation.rules import Rules
 from phasecast.evaluation.scaling import to_unit
 from phasecast.evaluation.scores import Evaluation, Scores
@@ -29,7 +31,7 @@ class Tally:
             "leads": np.zeros(rules.horizon),
             "scores": np.zeros((2, len(_AVERAGED), 2, rules.horizon)),
             "events": np.zeros((2, len(Skill._fields), 2, rules.horizon)),
-        }
+        } | (empty_sums(rules.horizon, rules.members, len(rules.exceed)) if rules.members else {})
 
     def add(
         self, leads: Sequence[float], forecasts: Iterable[Tensor], newest: Tensor, truths: Iterable[Tensor]
@@ -50,6 +52,13 @@ class Tally:
         self.sums["leads"] += leads
         self.sums["forecasts"] += 1
 
+    def add_members(self, members: Iterator[Tensor], newest: Tensor, truths: Iterable[Tensor]) -> None:
+        """Score one ensemble, whose members come lead by lead. Those of a lead are held together."""
+        for lead, truth in enumerate(truths):
+            drawn = torch.stack([*islice(members, self.rules.members)])
+            arrays = [comparable(x).cpu().numpy() for x in (drawn, newest, truth)]
+            add_lead(self.sums, lead, arrays[0], arrays[1], arrays[2], self.rules.exceed)
+
     def merge(self, sums: Mapping[str, np.ndarray]) -> None:
         for name, total in self.sums.items():
             total += sums[name]
@@ -63,7 +72,13 @@ class Tally:
             skills = (Skill(*scores) for scores in _quotients(self.sums["events"]))
             events = Events(rules.threshold, rules.window, *skills)
         return Evaluation(
-            self.sums["leads"] / forecasts, model, last_frame, forecasts, rules.value_range, events
+            self.sums["leads"] / forecasts,
+            model,
+            last_frame,
+            forecasts,
+            rules.value_range,
+            events,
+            Probabilities.of(self.sums, rules.exceed) if rules.members else None,
         )
 
 

@@ -83,6 +83,24 @@ def append_frame(file: IO[bytes], frame: np.ndarray, index: int) -> None:
     file.write(frame.tobytes())
 
 
+def write_npy_across(path: Path, steps: Iterable[Iterable[np.ndarray]], count: int, length: int) -> None:
+    """Write `(count, length, ...)` from `length` steps of `count` frames each, a frame at a time."""
+    start = None
+    with path.open("wb") as file:
+        for step, frames in enumerate(steps):
+            for index, frame in enumerate(frames):
+                if start is None:
+                    header = {
+                        "descr": frame.dtype.str,
+                        "fortran_order": False,
+                        "shape": (count, length, *frame.shape),
+                    }
+                    np.lib.format.write_array_header_1_0(file, header)
+                    start = file.tell()
+                file.seek(start + (index * length + step) * frame.nbytes)
+                file.write(frame.tobytes())
+
+
 def write_npz(path: Path, frames: Iterable[np.ndarray]) -> None:
     """Write a compressed archive whose one array is `frames`."""
     write_archive(path, [FRAMES], zip(frames), ZIP_DEFLATED)

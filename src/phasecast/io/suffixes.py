@@ -6,3 +6,5 @@ UNREAD_IMAGES = (".heic", ".avif", ".exr", ".pgm", ".ppm", ".jp2")
 ANIMATIONS = (".apng", ".webp")
 """Those that FFmpeg writes."""
 TIFFS = (".tif", ".tiff")
+MAPS = (".gif", ".png", ".mp4", *ANIMATIONS)
+"""Those in which a field is drawn with its colour bar."""

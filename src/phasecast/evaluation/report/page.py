@@ -15,6 +15,7 @@ import numpy as np
 from phasecast.errors import InputError
 from phasecast.evaluation.display import CURVES
 from phasecast.evaluation.report.budget import SURPRISING, Excerpt, excerpts
+from phasecast.evaluation.report.ensembles import ensemble_section
 from phasecast.evaluation.report.figures import clip_figures, frame_figures
 from phasecast.evaluation.report.pictures import Reel, fitted, shown_leads
 from phasecast.evaluation.study import Result, Study
@@ -46,6 +47,7 @@ class Page:
 
     def __init__(self, study: Study, results: Sequence[Result], failures: Mapping[str, str]) -> None:
         self._results, rules = results, study.rules
+        self._ensembles = "".join(map(ensemble_section, results))
         series = len(results) * (2 * len(study.entrants) + 1)
         points = min(max(_POINTS // series, _FEWEST_POINTS), _MOST_POINTS)
         self._data: dict[str, Any] = {
@@ -60,7 +62,8 @@ class Page:
             "failures": list(failures.items()),
             "clips": [clip_figures(result, points) | {"frames": []} for result in results],
         }
-        left = (MAX_BYTES - len(_html(self._data))) * 3 // 4  # base64 takes four bytes for three
+        taken = len(_html(self._data, self._ensembles))
+        left = (MAX_BYTES - taken) * 3 // 4  # base64 takes four bytes for three
         self.excerpts = excerpts(results, len(self._data["leads"]), left)
 
     def write(self, path: Path, reels: Mapping[Excerpt, Reel]) -> None:
@@ -73,7 +76,7 @@ class Page:
             for clip, result in zip(self._data["clips"], self._results, strict=True)
         ]
         with atomic_path(path) as draft:
-            draft.write_bytes(_html(self._data | {"clips": clips}))
+            draft.write_bytes(_html(self._data | {"clips": clips}, self._ensembles))
 
 
 def _player(result: Result, reels: Mapping[Excerpt, Reel]) -> dict[str, Any]:
@@ -95,12 +98,13 @@ def _wheel() -> str:
     return _text(fitted({"": colour_motion(offsets, full_speed=1)}, 4000)[""])
 
 
-def _html(data: dict[str, Any]) -> bytes:
-    """Names reach the page only as JSON with no "<" in it, and its policy runs no script but its own."""
+def _html(data: dict[str, Any], ensembles: str) -> bytes:
+    """Names reach the page escaped, or as JSON with no "<", and its policy runs no script but its own."""
     script = "\n".join(map(_asset, _SCRIPTS))
     page = Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
         script=script,
+        ensembles=ensembles,
         script_hash=_text(hashlib.sha256(script.encode()).digest()),
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from errno import EIO
 from itertools import chain
@@ -32,8 +32,9 @@ DIMENSIONS = {"Z": "plane", "Y": "y", "X": "x", "C": "channel"}
 UNNAMED = "frames"
 WIDENED = {"bool": "uint8", "float16": "float32"}  # NetCDF has neither
 DEFLATE_LEVEL: Final = 1  # higher levels take several times as long to save a few percent
+CHUNK_SIDE = 1024
 # These describe the times of the input file.
-STALE_PREFIXES = ("time_coverage", "date_")
+STALE_PREFIXES = ("time_coverage", "date_", "nominal_product_time")
 MOTION = ("shift", "confidence")
 SHIFT_ATTRIBUTES = {
     "long_name": "shift toward higher column (dx) and row (dy) numbers, in cells, until the next frame",
@@ -67,7 +68,7 @@ def check_leads(leads: Sequence[float], like: Clip | None) -> None:
     """Refuse leads that would not give each frame a time of its own, as CF and the reader ask."""
     if not np.isfinite(leads).all():
         raise InputError(f"leads holds {next(x for x in leads if not np.isfinite(x))}; give numbers of steps")
-    labels = _labels_for(np.zeros((1, 1)), None) if like is None or like.grid is None else like.grid.labels
+    labels = labels_for(np.zeros((1, 1)), None) if like is None or like.grid is None else like.grid.labels
     coordinates = timeline_of(None, like, leads)(labels, range(len(leads)))
     # As they are stored, since leads that differ by less than a microsecond get one date.
     _, times, _ = coordinates.get(labels.time_name) or coordinates[PERIOD]
@@ -82,16 +83,16 @@ def write_netcdf(
 ) -> None:
     """Append frames as they come, and then their coordinates. The first is number `start` of `timeline`."""
     first = next(frames)
-    labels = _labels_for(first, grid)
+    labels = labels_for(first, grid)
     steps = ([labels.axes.from_frames(frame[None])[0]] for frame in chain([first], frames))
     blank = labels.blank.copy(deep=False, data=np.broadcast_to(first.dtype.type(), labels.blank.shape))
     coordinates = _append(path, [blank], steps, labels, timeline, start)
-    _finish(path, _with_bounds(coordinates, grid), grid)
+    finish(path, with_bounds(coordinates, grid), grid)
 
 
 def write_motion_netcdf(path: Path, fields: Iterator[tuple[np.ndarray, np.ndarray]], clip: Clip) -> None:
     """Append a shift and its confidence for each frame of `clip`, on its grid and at its times."""
-    labels = _labels_for(np.broadcast_to(np.float32(), clip.shape[1:]), clip.grid)
+    labels = labels_for(np.broadcast_to(np.float32(), clip.shape[1:]), clip.grid)
     steps = (
         [labels.on_fields(name, array[None], {})[0] for name, array in zip(MOTION, field, strict=True)]
         for field in fields
@@ -100,7 +101,7 @@ def write_motion_netcdf(path: Path, fields: Iterator[tuple[np.ndarray, np.ndarra
     first[0].attrs |= SHIFT_ATTRIBUTES
     arrays = ([field.values for field in step] for step in chain([first], steps))
     coordinates = _append(path, first, arrays, labels, timeline_of(clip, None, None), 0)
-    _finish(path, coordinates.assign_attrs(source=MOTION_SOURCE), clip.grid)
+    finish(path, coordinates.assign_attrs(source=MOTION_SOURCE), clip.grid)
 
 
 def _append(
@@ -112,29 +113,39 @@ def _append(
     start: int,
 ) -> Dataset:
     """Write a variable like each of `blanks`, a step at a time, and return the coordinates that they name."""
-    import netCDF4
-
-    with _reporting_failure(), netCDF4.Dataset(path.absolute(), "w") as file:
-        for dim, size in {labels.time_name: None, **blanks[0].sizes}.items():  # the first has them all
-            file.createDimension(str(dim), size)
-        variables = [_variable(file, blank, labels.time_name) for blank in blanks]
+    with created(path, {labels.time_name: None, **blanks[0].sizes}) as file:  # the first has them all
+        variables = [new_variable(file, blank, labels.time_name) for blank in blanks]
         for step, arrays in enumerate(steps):
             for variable, array in zip(variables, arrays, strict=True):
                 variable[step] = array.astype(variable.dtype, copy=False)
         times = timeline(labels, range(start, start + len(variables[0])))
         for variable, blank in zip(variables, blanks, strict=True):
-            variable.setncatts(_attributes(blank, blank.coords.to_dataset().assign_coords(times)))
+            variable.setncatts(attributes(blank, blank.coords.to_dataset().assign_coords(times)))
     return blanks[0].coords.to_dataset().assign_coords(times)
 
 
-def _variable(file: netCDF4.Dataset, blank: DataArray, time: Hashable) -> netCDF4.Variable:
+@contextmanager
+def created(path: Path, sizes: Mapping[Any, int | None]) -> Iterator[netCDF4.Dataset]:
+    import netCDF4
+
+    with _reporting_failure(), netCDF4.Dataset(path.absolute(), "w") as file:
+        for dim, size in sizes.items():
+            file.createDimension(str(dim), size)
+        yield file
+
+
+def new_variable(file: netCDF4.Dataset, blank: DataArray, *outer: Hashable) -> netCDF4.Variable:
+    """Make room for frames like `blank` along the `outer` dimensions. No chunk holds parts of two."""
     stored = np.dtype(WIDENED.get(blank.dtype.name, blank.dtype.name))
-    name, dims = str(blank.name or UNNAMED), [str(dim) for dim in (time, *blank.dims)]
+    name, dims = str(blank.name or UNNAMED), [str(dim) for dim in (*outer, *blank.dims)]
     fill = np.nan if stored.kind == "f" else False
-    return file.createVariable(name, stored, dims, "zlib", complevel=DEFLATE_LEVEL, fill_value=fill)
+    chunks = [1] * len(outer) + [min(size, CHUNK_SIDE) for size in blank.shape]
+    return file.createVariable(
+        name, stored, dims, "zlib", complevel=DEFLATE_LEVEL, fill_value=fill, chunksizes=chunks
+    )
 
 
-def _finish(path: Path, coordinates: Dataset, grid: Grid | None) -> None:
+def finish(path: Path, coordinates: Dataset, grid: Grid | None) -> None:
     with _reporting_failure():
         # As plain variables, because the fields already name their coordinates.
         _in_context(coordinates, grid).reset_coords().to_netcdf(path.absolute(), "a", engine="netcdf4")
@@ -145,7 +156,7 @@ def write_labelled(path: Path, data: Any, *, grid: Grid | None) -> None:
     dataset = data.to_dataset(name=data.name or UNNAMED) if is_labelled(data) else data
     for field in dataset.data_vars.values():
         _check_times(field)
-    dataset = _with_bounds(dataset, grid)
+    dataset = with_bounds(dataset, grid)
     with _reporting_failure():
         _in_context(dataset, grid).to_netcdf(path.absolute(), engine="netcdf4")
 
@@ -178,7 +189,7 @@ def _reporting_failure() -> Iterator[None]:
         raise OSError(EIO, f"{error}; the disk may be full") from error
 
 
-def _labels_for(frame: np.ndarray, grid: Grid | None) -> Labels:
+def labels_for(frame: np.ndarray, grid: Grid | None) -> Labels:
     import xarray as xr
 
     if grid is None:
@@ -193,14 +204,14 @@ def _labels_for(frame: np.ndarray, grid: Grid | None) -> Labels:
     return grid.labels
 
 
-def _attributes(blank: DataArray, coordinates: Dataset) -> dict[str, Any]:
+def attributes(blank: DataArray, coordinates: Dataset) -> dict[str, Any]:
     attrs = {str(key): value for key, value in (blank.attrs | blank.encoding).items()}
     mappings = str(attrs.get("grid_mapping", "")).replace(":", " ").split()[:1]
     auxiliary = [str(name) for name in coordinates.coords if name not in (*coordinates.dims, *mappings)]
     return attrs | ({"coordinates": " ".join(auxiliary)} if auxiliary else {})
 
 
-def _with_bounds(dataset: Dataset, grid: Grid | None) -> Dataset:
+def with_bounds(dataset: Dataset, grid: Grid | None) -> Dataset:
     """Give times the bounds of the clip that they continue, unless they are unlike its or have their own."""
     if grid is None or grid.bounds is None or grid.times is None or grid.bounds.name in dataset.variables:
         return dataset

@@ -14,18 +14,22 @@ import torch
 import phasecast
 from benchmarks import tables
 from phasecast import metrics
+from phasecast.evaluation import probabilities
 
 CONTEXT, HORIZON = 4, 12
 THRESHOLDS = (0.3, 1.0, 3.0)  # mm/h
 TIMED_SIDE = 700
+MEMBERS = 20
 
 _LEAST_RAIN, _LEAST_DB, _DRY_DB = 0.1, -10.0, -15.0  # as in pysteps' examples
 _STEP_SECONDS = 300
 _TIMED_RUNS = 3
+_CASCADE = {"n_cascade_levels": 6, "precip_thr": _LEAST_DB}
+_STEPS = _CASCADE | {"kmperpixel": 2, "timestep": _STEP_SECONDS // 60, "seed": 0}
 
 
-def _pysteps(method: str, past: np.ndarray) -> np.ndarray:
-    """Lucas-Kanade on the last three frames in dB, and then extrapolation or six-level S-PROG."""
+def _pysteps(method: str, past: np.ndarray, **options: float) -> np.ndarray:
+    """Lucas-Kanade on the last three frames in dB, and then one of pysteps' nowcast methods."""
     with redirect_stdout(io.StringIO()):
         import xarray as xr
         from pysteps import motion, nowcasts
@@ -39,7 +43,6 @@ def _pysteps(method: str, past: np.ndarray) -> np.ndarray:
             {"precip_var": "rain"},
         )
         moving = motion.get_method("LK")(dB_transform(scans, threshold=_LEAST_RAIN, zerovalue=_DRY_DB))
-        options = {"n_cascade_levels": 6, "precip_thr": _LEAST_DB} if method == "sprog" else {}
         future = nowcasts.get_method(method)(moving, HORIZON, **options)
     return dB_transform(future, threshold=_LEAST_DB, inverse=True)["rain"].values
 
@@ -47,7 +50,7 @@ def _pysteps(method: str, past: np.ndarray) -> np.ndarray:
 METHODS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "phasecast": partial(phasecast.predict, horizon=HORIZON),
     "extrapolation": partial(_pysteps, "extrapolation"),
-    "S-PROG": partial(_pysteps, "sprog"),
+    "S-PROG": partial(_pysteps, "sprog", **_CASCADE),
 }
 
 
@@ -77,6 +80,42 @@ def speed(events: dict[str, np.ndarray], start: int) -> None:
         tables.row(event, f"{ours[0]:.2f}", f"{theirs[0]:.2f}", *(f"{ratio:.3f}" for ratio in ours / theirs))
 
 
+def ensembles(events: dict[str, np.ndarray], starts: list[int]) -> None:
+    """Each figure is ours over STEPS'. The events are halved in size, since STEPS takes minutes on them."""
+    methods = (
+        partial(phasecast.ensemble, horizon=HORIZON, members=MEMBERS, seed=0),
+        partial(_pysteps, "steps", n_ens_members=MEMBERS, **_STEPS),
+    )
+    tables.header("event", "CRPS", *(f"Brier {x:g}" for x in probabilities.THRESHOLDS), "CPU time")
+    ratios = []
+    for event, rain in events.items():
+        ours, theirs = (_ensemble_scores(method, _halved(rain), starts) for method in methods)
+        ratios.append(ours / theirs)
+        tables.row(event, *(f"{ratio:.2f}" for ratio in ratios[-1]))
+    tables.row("mean", *(f"{ratio:.2f}" for ratio in np.mean(ratios, 0)))
+
+
+def _ensemble_scores(
+    method: Callable[[np.ndarray], np.ndarray], rain: np.ndarray, starts: list[int]
+) -> np.ndarray:
+    thresholds, seconds = probabilities.THRESHOLDS, 0.0
+    sums = probabilities.empty_sums(1, MEMBERS, len(thresholds))
+    for t in starts:
+        begun = time.process_time()
+        members = method(rain[t - CONTEXT : t])
+        seconds += time.process_time() - begun
+        truth = rain[t : t + HORIZON]
+        probabilities.add_lead(sums, 0, np.nan_to_num(members), truth, truth, thresholds)
+    scores = probabilities.Probabilities.of(sums, thresholds)
+    return np.array([*scores.crps[0], *scores.brier[0, :, 0], seconds])
+
+
+def _halved(rain: np.ndarray) -> np.ndarray:
+    count, rows, columns = len(rain), rain.shape[1] // 2, rain.shape[2] // 2
+    rain = rain[:, : 2 * rows, : 2 * columns].reshape(count, rows, 2, columns, 2).mean((2, 4))
+    return np.where(rain < _LEAST_RAIN, 0, rain)
+
+
 def _scores(future: np.ndarray, truth: np.ndarray) -> list[float]:
     """Return means over the leads, where the radar saw. A missing forecast counts as dry."""
     pair = [torch.from_numpy(frames.astype(np.float32))[:, None] for frames in (np.nan_to_num(future), truth)]
@@ -103,7 +142,7 @@ def main(line: list[str] | None = None) -> None:
     parser.add_argument("files", nargs="+", type=Path, help="an event to each")
     parser.add_argument("--variable", help="the field, where a file has several")
     parser.add_argument("--starts", nargs="+", type=int, default=[4, 16], help="the first frames to forecast")
-    parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--only", choices=["accuracy", "ensembles", "speed"])
     arguments = parser.parse_args(line)
     try:
         clips = {path.stem: phasecast.read(path, variable=arguments.variable) for path in arguments.files}
@@ -115,10 +154,11 @@ def main(line: list[str] | None = None) -> None:
         parser.error(
             f"--starts must leave {CONTEXT} frames before and {HORIZON} after: {CONTEXT} to {last} here"
         )
-    if arguments.only != "speed":
-        accuracy(events, arguments.starts)
-        print()
-    if arguments.only != "accuracy":
+    for table in (accuracy, ensembles):
+        if arguments.only in (None, table.__name__):
+            table(events, arguments.starts)
+            print()
+    if arguments.only in (None, "speed"):
         speed(events, arguments.starts[0])
 
 

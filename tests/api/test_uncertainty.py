@@ -42,6 +42,11 @@ def test_it_has_the_frames_units(half_shaken, gain):
     assert scaled.mean() == pytest.approx(plain.mean(), rel=0.02)
 
 
+def test_it_is_high_where_content_comes_from_beyond_the_border():
+    stated = watching(panning(range(8), (3, 0), blur=1.5)).uncertainty([5])[0]
+    assert stated[:, :12].mean() > 3 * stated[:, 40:].mean()
+
+
 def test_tensors_get_the_same_with_one_channel(panned):
     frames = panned([0, 1, 3, 4])
     stated = watching(torch.from_numpy(frames).movedim(-1, 1)).uncertainty([1, 8])

@@ -1,13 +1,12 @@
-"""Older checkpoints in today's shapes. What a layer has gained since is zero, which changes no forecast."""
+"""Older checkpoints in today's shapes. What a layer has gained since is zero, which changes no forecast.
+
+Format 1 has no uncertainty network, and borrows the default model's.
+"""
 
 from collections.abc import Mapping
-from functools import partial
 
-import numpy as np
-
+from phasecast.io.checkpoints import SHIPPED_FOLDER, read_tensors
 from phasecast.ops.arrays import Array, concatenate, namespace
-from phasecast.pyramid.networks import layers
-from phasecast.pyramid.settings import PyramidSettings
 
 # For each layer, where format 2 has inputs or outputs that format 1 lacks, and how many.
 _NEW_INPUTS = {
@@ -29,11 +28,9 @@ def migrated(tensors: Mapping[str, Array], version: int) -> dict[str, Array]:
         for layer, places in _NEW_OUTPUTS.items():
             for name in (f"{layer}.readout", f"{layer}.bias"):
                 tensors[name] = _widened(tensors[name], places)
-        normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
-        for name, new in layers(PyramidSettings()).items():
-            if name.startswith("variance."):  # untrained, it states a fixed mix of its energies
-                xp = namespace(tensors["arrival.head.bias"])
-                tensors |= {part: xp.asarray(x) for part, x in new.initial(name, normal).items()}
+        xp = namespace(tensors["arrival.head.bias"])
+        shipped, _ = read_tensors(SHIPPED_FOLDER / "default.safetensors", "np")
+        tensors |= {name: xp.asarray(x) for name, x in shipped.items() if name.startswith("variance.")}
     return tensors
 
 

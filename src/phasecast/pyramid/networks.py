@@ -65,9 +65,9 @@ def layers(settings: PyramidSettings) -> dict[str, Layer]:
         "arrival.embed": Layer(29, width),
         **body("arrival", width, settings.arrival_depth),
         "arrival.head": Layer.head(width, 0, 0, 0, 0, -1, 0, 0, -0.5, -1, -1, -1),  # the nearest arrival wins
-        "variance.embed": Layer(23, _UNCERTAINTY_WIDTH),
+        "variance.embed": Layer(34, _UNCERTAINTY_WIDTH),
         **body("variance", _UNCERTAINTY_WIDTH, 1),
-        "variance.head": Layer.head(_UNCERTAINTY_WIDTH, *[-1, -2, -1.5, -2.5, -0.7, -2, -2] * 2),
+        "variance.head": Layer.head(_UNCERTAINTY_WIDTH, *[-1, -2, -1.5, -2.5, -2, -2] * 2, -0.7, -1.5),
     }
 
 

@@ -27,7 +27,7 @@ from phasecast.pyramid.networks import Weights
 from phasecast.pyramid.occlusion import Fields
 from phasecast.pyramid.picture import Picture
 from phasecast.pyramid.render import Newest, remembered, render, value_range
-from phasecast.pyramid.uncertainty import uncertainty
+from phasecast.pyramid.uncertainty import Evidence, uncertainty
 
 CONTEXT = 12
 """Frames that have a say in a forecast, near enough."""
@@ -123,7 +123,7 @@ class Pyramid:
     def _uncertainty(self, stream: Stream, leads: Sequence[float]) -> Iterator[Planes]:
         state = stream.state
         for lead, fields in zip(leads, self._advanced(state, leads), strict=True):
-            small = uncertainty(self.weights, state, fields, lead)
+            small = uncertainty(self.weights, Evidence.of(state, fields, lead))
             yield enlarge(small, state.picture.scale * fields.block, stream.frame.shape)
 
     def _observe(self, stream: Stream | None, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:

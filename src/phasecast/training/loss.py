@@ -18,6 +18,7 @@ _MARGIN_WEIGHT = 0.3  # of a crop's outer eighth: a frame has far less border th
 _PATCH_SHARE = 0.25  # of the error that is taken patch by patch, so that a lost part does not excuse the rest
 _UNCERTAINTY = 0.01  # it has weights of its own, and this only keeps its gradient from clipping the others'
 _OUTLIER = 100.0  # stated variances, past which an error such as a cut's counts by its logarithm
+_BETA = 0.6  # higher gives the worst pixels more say, and fits the others less well
 _ROUNDING = 0.1  # squared levels of 255
 # One pair is drawn for each update. They are few, since on a GPU each has a graph of its own.
 _LEADS = (1, 2), (1, 3), (1, 4), (1, 5), (1, 5), (2, 6), (1, 8), (1, 11), (1, 16)
@@ -39,10 +40,8 @@ class FrameLoss(nn.Module):
         state = self.model.observe(state, frame)
         squares = squared_errors(self.model, state, truths, leads)
         error, guidance = forecast_error(squares), self.model.guidance(state, shift).mean()
-        # Nearly the Gaussian likelihood, which is greatest where the variance is the mean squared error.
-        stated = torch.cat(list(self.model.uncertainty(state, leads))).square() + _ROUNDING
-        surprisal = (_OUTLIER * (squares.detach() / (_OUTLIER * stated)).log1p() + stated.log()).mean()
-        return error + _GUIDANCE * guidance + _UNCERTAINTY * surprisal, error.detach(), state
+        doubt = uncertainty_loss(torch.cat(list(self.model.uncertainty(state, leads))), squares.detach())
+        return error + _GUIDANCE * guidance + _UNCERTAINTY * doubt, error.detach(), state
 
 
 def losses(
@@ -75,6 +74,13 @@ def validation_error(model: Streaming, batches: Sequence[Batch]) -> float:
 
 def squared_errors(model: Streaming, state: Any, truths: list[Tensor], leads: Sequence[int]) -> Tensor:
     return (torch.cat(list(model.predict(state, leads))) - torch.cat(truths)).square()
+
+
+def uncertainty_loss(stated: Tensor, squares: Tensor) -> Tensor:
+    """Return nearly the beta-NLL (Seitzer et al. 2022), least where `stated` is the errors' own size."""
+    variance = stated.square() + _ROUNDING
+    say = (variance / variance.mean((1, 2, 3), keepdim=True)).detach() ** _BETA
+    return (say * (_OUTLIER * (squares / (_OUTLIER * variance)).log1p() + variance.log())).mean()
 
 
 def forecast_error(squares: Tensor) -> Tensor:

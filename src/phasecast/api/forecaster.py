@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,19 +29,19 @@ from phasecast.api.loading import (
 )
 from phasecast.api.quantities import Quantity, units_of
 from phasecast.api.results import Forecast, Motion
+from phasecast.api.sequences import Frames, timed_frames
+from phasecast.api.surprise import Surprise, Watch, as_numpy, clips_of
 from phasecast.api.timed_state import Observation, TimedState
 from phasecast.api.timing import Clock, Horizon, Time, in_steps, leads_of
 from phasecast.api.values import Units, is_float
 from phasecast.errors import InputError
 from phasecast.fields import FieldModel
 from phasecast.io.labelled import Labelling
-from phasecast.ops.arrays import Planes, as_tensor, is_tensor, namespace, on_host
+from phasecast.ops.arrays import Planes, is_tensor, namespace, on_host
 from phasecast.ops.opencv import MAX_SIDE
 
 if TYPE_CHECKING:
     import torch
-
-    from phasecast.api.surprise import Alertness, Surprise
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class _Past:
     gradients: bool
     count: int
     labelling: Labelling
-    alertness: Alertness | None
+    watch: Watch | None = None
 
     def frames(self, leads: list[float], sharp: float) -> Iterator[Planes]:
         yield from map(
@@ -84,6 +84,10 @@ class _Past:
     def travels(self, leads: list[float]) -> Iterator[Travel]:
         yield from self.predictor.travel(self.state, self.track.in_ticks(leads))
 
+    def motion(self) -> tuple[Planes, Planes]:
+        shift, confidence = self.predictor.motion(self.state)
+        return shift * self.track.ticks_a_step, self.cleared_in_gaps(confidence)
+
     def cleared_in_gaps(self, field: Planes) -> Planes:
         return field if self.gaps is None else field * ~self.gaps.any(1, keepdims=True)
 
@@ -106,6 +110,8 @@ class Forecaster:
         device: Where to compute; by default, where the frames are. Results go back to the frames' device.
         compile: Run a pyramid through `torch.compile`; other models ignore it. The first frames take long.
         surprise: Keep `.surprise` up to date. Each `observe` then also makes a forecast of its frame.
+        normal: Clips of ordinary footage that surprise is judged against, in place of the stream's own past;
+            or a forecaster that was given some.
         units: Such as "mm/h" or "dBZ", which mark a field of rain. A `DataArray` brings its own.
     """
 
@@ -117,15 +123,21 @@ class Forecaster:
         device: Device = None,
         compile: bool = False,
         surprise: bool = False,
+        normal: Sequence[Frames] | Forecaster | None = None,
         units: str | None = None,
     ) -> None:
         if not (isinstance(sharp, int | float | np.number | np.bool_) and 0 <= float(sharp) <= 1):
             raise InputError(f"sharp={sharp!r} is out of range; use a number from 0 to 1, True or False")
-        self._model, self._sharp, self._compile, self._surprise = model, float(sharp), compile, surprise
+        self._model, self._sharp, self._compile = model, float(sharp), compile
         self._for_arrays = engine_for_arrays(model) if device in (None, "cpu") and not compile else None
         self._chosen_device, self._predictor = device, self._for_arrays or self._placed(device)
         self._quantity = None if units is None else Quantity.of(units)
         self._past: _Past | None = None
+        self._watch = Watch() if surprise else None
+        if normal is not None and not surprise:
+            raise InputError("normal footage only serves the surprise score; add surprise=True")
+        if normal is not None:
+            self._watch = normal._watch if isinstance(normal, Forecaster) else self._studied(normal)
 
     def observe(self, frame: Array, time: Time | None = None) -> None:
         """Take in a frame: NumPy (H, W) or (H, W, C), a tensor (C, H, W) or (B, C, H, W), or a `DataArray`.
@@ -155,14 +167,11 @@ class Forecaster:
             )
             # Until there is data, a forecast is all NaN; the blank frame only lends it a shape.
             state = predictor.observe(None, values) if track.state is None else track.state
-        alertness = None
-        if self._surprise:
+        new = _Past(predictor, layout, units, track, state, gaps, gradients, self._count + 1, labelling)
+        if self._watch:
             with _mode(predictor, gradients=False):
-                alertness = _alerted(past, as_tensor(given), clock)
-        count = self._count + 1
-        self._past = _Past(
-            predictor, layout, units, track, state, gaps, gradients, count, labelling, alertness
-        )
+                new = replace(new, watch=_watched((past and past.watch) or self._watch, past, new, given))
+        self._past = new
 
     def predict(self, horizon: Horizon = 10) -> Array:
         """Return future frames, stacked along time, for a count of steps, a duration or a list of leads."""
@@ -215,8 +224,7 @@ class Forecaster:
         """The motion that led to the newest frame, on that frame's grid."""
         past = self._ready()
         with _mode(past.predictor, past.gradients):
-            shift, confidence = past.predictor.motion(past.state)
-            shift, confidence = shift * past.track.ticks_a_step, past.cleared_in_gaps(confidence)
+            shift, confidence = past.motion()
         return Motion(
             past.labelling.on_field("shift", past.layout.copy_field(shift)),
             past.labelling.on_field("confidence", past.layout.copy_field(confidence)[..., 0]),
@@ -225,13 +233,13 @@ class Forecaster:
     @property
     def surprise(self) -> Surprise:
         """How unexpected the newest frame was, judged only by the frames before it."""
-        if not self._surprise:
+        if not self._watch:
             raise InputError(
                 "this forecaster keeps no surprise score; make it with Forecaster(surprise=True)"
             )
-        if self._past is None or self._past.alertness is None:
+        if self._past is None or self._past.watch is None:
             raise InputError("a surprise score needs a frame, but got none; observe one first")
-        return self._past.alertness.surprise(self._past.layout)
+        return self._past.watch.surprise(self._past.layout)
 
     @property
     def step(self) -> float | None:
@@ -257,6 +265,15 @@ class Forecaster:
         if self._past is None or self._count < 2:
             raise InputError(f"a forecast needs at least 2 frames, but got {self._count}; give more frames")
         return self._past
+
+    def _studied(self, normal: Sequence[Frames]) -> Watch:
+        self._watch = watch = Watch(studying=True)
+        for clip in clips_of(normal):
+            for frame, time in timed_frames(clip, None):
+                self.observe(frame, time)
+            self._watch = watch = (self._past and self._past.watch) or watch
+            self.reset()
+        return watch.studied()
 
     def _placed(self, device: Device) -> Engine:
         place = None if device is None else resolve_device(device)
@@ -287,16 +304,15 @@ class Forecaster:
         return encoded if gaps is None else fill_gaps(encoded, gaps), gaps
 
 
-def _alerted(past: _Past | None, frame: Planes, clock: Clock) -> Alertness:
+def _watched(watch: Watch, past: _Past | None, new: _Past, frame: Planes) -> Watch:
     """Hold a frame against what was foreseen for its time. The faded forecast is the expected frame."""
-    from phasecast.api.surprise import Alertness
-
-    if past is None or past.alertness is None or past.count < 2:
-        return Alertness.unready(frame)
+    clock = new.track.clock
+    if past is None or past.count < 2:
+        return watch.unready(as_numpy(frame), clock.step)
     step = past.track.clock.step
     lead = 1.0 if step is None else min(in_steps(clock.spacings[-1], step), MAX_HORIZON)
-    (expected,) = map(as_tensor, past.frames([lead], sharp=False))
-    return past.alertness.after(expected, frame.to(expected.device))
+    (expected,) = past.frames([lead], sharp=0.0)
+    return watch.after(as_numpy(expected), as_numpy(frame), [*map(as_numpy, new.motion())], clock.step)
 
 
 def _blank(gaps: Planes | None) -> bool:

@@ -40,10 +40,18 @@ def subjects_of(names: Sequence[str], study: Study) -> list[Subject]:
 
 
 def check_outputs(
-    study: Study, subjects: Sequence[Subject], report: Path | None, surprise: Path | None, overwrite: bool
+    study: Study,
+    subjects: Sequence[Subject],
+    report: Path | None,
+    tables: Sequence[Path | None],
+    overwrite: bool,
 ) -> None:
-    for output in filter(None, (report, surprise)):
-        check_file(output, [path for subject in subjects for path in subject.paths], overwrite=overwrite)
+    for output in filter(None, (report, *tables)):
+        check_file(
+            output,
+            [path for subject in (*subjects, *(x.subject for x in study.normal)) for path in subject.paths],
+            overwrite=overwrite,
+        )
     if report:
         from phasecast.evaluation.report import check_size
 

@@ -41,6 +41,13 @@ def evaluate(
     surprise: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Write each frame's surprise score.")
     ] = None,
+    events: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write each event's start, end, place and score.")
+    ] = None,
+    normal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLIP", help="Judge surprise against this ordinary footage; may be repeated."),
+    ] = None,
     cache: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Keep finished work here, so that any later run skips it."),
@@ -70,6 +77,9 @@ def evaluate(
     """Score forecasts along clips, beside the last frame's."""
     _check_suffix("--report", report, ".html", ".htm")
     _check_suffix("--surprise", surprise, ".csv")
+    _check_suffix("--events", events, ".csv")
+    if events and surprise and events.resolve() == surprise.resolve():
+        raise typer.BadParameter(f"{events} is also the file for --surprise.", param_hint="'--events'")
     if threshold is None:
         options.refuse("FSS, which needs --threshold", window=window)
     if members is None:
@@ -80,34 +90,41 @@ def evaluate(
         from phasecast.batch import scoring
         from phasecast.batch.store import Store
         from phasecast.evaluation.rules import Rules
-        from phasecast.evaluation.spreadsheet import write_surprise
+        from phasecast.evaluation.spreadsheet import write_events, write_surprise
         from phasecast.evaluation.study import Study
         from phasecast.io.choice import Choice
 
         study = Study(
             scoring.entrants_of(["field"] if members else models or ["default"]),
             Rules.checked(horizon, stride, warmup, value_range, threshold, window, members, exceed or ()),
-            watches=bool(report or surprise),
+            watches=bool(report or surprise or events or normal),
             sharp=sharp,
             device=device,
             choice=Choice(variable, axes, tuple(no_data or ()), scale, offset, units),
         )
         subjects = scoring.subjects_of(paths, study)
+        study = study.with_normal(scoring.subjects_of(normal, study)) if normal else study
         if scheduler is None:  # a cluster may have a device that this machine lacks
             study.forecaster(study.entrants[0])
-        scoring.check_outputs(study, subjects, report, surprise, overwrite)
-        output = report or surprise
+        scoring.check_outputs(study, subjects, report, (surprise, events), overwrite)
+        output = report or surprise or events
         unfinished = Store.beside(output) if output and not cache else None
         store = scoring.opened_cache(cache) if cache else unfinished
         if not (results := scoring.scored(run, study, subjects, store, is_cache=bool(cache))):
             return
         _print(results, study, several=len(subjects) > 1, as_json=as_json)
+        if (normal or events) and not as_json:
+            score_tables.print_events(results)
         if report:  # first, since it is slow: a run that is stopped in it then leaves no output in the way
             scoring.write_report(report, run, study, subjects, results, store)
             print(f"Wrote the report to {report}", file=sys.stderr if as_json else sys.stdout)
-        if surprise:
-            write_surprise(surprise, results)
-            print(f"Wrote the surprise scores to {surprise}", file=sys.stderr if as_json else sys.stdout)
+        for path, write, what in (
+            (surprise, write_surprise, "surprise scores"),
+            (events, write_events, "events"),
+        ):
+            if path:
+                write(path, results)
+                print(f"Wrote the {what} to {path}", file=sys.stderr if as_json else sys.stdout)
         if unfinished and run.failed:
             note(f"kept the scores in {unfinished.folder}; rerun with --overwrite to add what failed")
         elif unfinished:

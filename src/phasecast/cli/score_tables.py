@@ -108,3 +108,12 @@ def _print_table(words: list[str], numbers: list[str], rows: Iterable[list[str]]
     for row in rows:
         table.add_row(*row, style="dim" if row[1] == "last frame" else None)
     Console(markup=False, emoji=False, highlight=False, width=_ANY_WIDTH).print(table)
+
+
+def print_events(results: Sequence["Result"]) -> None:
+    """Print the first model's events, clip by clip."""
+    for result in results:
+        events = result.events()
+        print(f"\n{result.survey.subject.name}: {len(events) or 'no'} event{'s' * (len(events) != 1)}")
+        for start, end, _, score, x, y in events:
+            print(f"  frames {start} to {end}: surprise {score:.1f} at ({x:.0f}, {y:.0f})")

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from phasecast import metrics
-from phasecast.api.surprise import widened
+from phasecast.evaluation.scaling import widened
 
 
 class Skill(NamedTuple):

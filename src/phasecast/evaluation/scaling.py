@@ -8,7 +8,6 @@ from torch import Tensor
 
 from phasecast.api.layouts import as_array, checked_layout
 from phasecast.api.sequences import Frames, each_frame
-from phasecast.api.surprise import widened
 from phasecast.api.values import dtype_range, finite_range
 from phasecast.errors import InputError
 from phasecast.ops import to_planes
@@ -41,6 +40,11 @@ def range_of(frames: Frames, dtype: torch.dtype) -> ValueRange:
     if low >= 0 and high <= 1:
         return 0.0, 1.0
     return low, high if high > low else low + max(1, abs(low))
+
+
+def widened(frame: Tensor) -> Tensor:
+    """Return floats that hold the frame's values."""
+    return frame.double() if frame.dtype.itemsize > 2 and not frame.is_mps else frame.float()
 
 
 def to_unit(frame: Tensor, value_range: ValueRange) -> Tensor:

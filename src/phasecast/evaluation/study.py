@@ -8,10 +8,10 @@ clip with its sequences end to end, and the model starts afresh on each.
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count, islice
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from phasecast.api import Forecaster
 from phasecast.api.ensembles import Ensemble
 from phasecast.api.layouts import as_array, checked_layout
 from phasecast.api.quantities import units_of
-from phasecast.api.surprise import MEMORY
+from phasecast.api.surprise import check_normal_length
 from phasecast.errors import InputError
 from phasecast.evaluation.entrant import Entrant
 from phasecast.evaluation.rules import Rules
@@ -27,7 +27,7 @@ from phasecast.evaluation.scaling import ValueRange, range_of
 from phasecast.evaluation.scores import Evaluation
 from phasecast.evaluation.sliding import slide
 from phasecast.evaluation.tally import Tally
-from phasecast.evaluation.timeline import Recorder, Timeline
+from phasecast.evaluation.timeline import Anomaly, Recorder, Timeline
 from phasecast.io import Clip, read
 from phasecast.io.choice import Choice
 from phasecast.io.digests import digest, stamp
@@ -41,6 +41,7 @@ PIECE = 1000  # frames; fewer spread a clip over more workers, and spend more of
 # A piece starts this many of the model's contexts early, to settle; more come nearer to a single pass.
 # With 2, cutting 400 frames of a highway in two moved `default`'s PSNR by at most 0.0002 dB.
 LEAD_IN_CONTEXTS = 2
+_LEARNING = 100  # frames more, for a surprise score that goes by the clip's own past
 
 
 class Subject(NamedTuple):
@@ -95,6 +96,10 @@ class Result(NamedTuple):
     timelines: dict[str, Timeline]
     times: np.ndarray | None
 
+    def events(self, model: str | None = None) -> list[Anomaly]:
+        """Return one model's events; by default, the first's."""
+        return self.timelines[model or next(iter(self.timelines))].events(self.survey.sequence_length)
+
 
 @dataclass(frozen=True)
 class Study:
@@ -106,6 +111,8 @@ class Study:
     sharp: float = 0.0
     device: str | None = None
     choice: Choice = field(default_factory=Choice)
+    normal: tuple[Survey, ...] = ()
+    """Ordinary footage that surprise is judged against."""
 
     def read(self, subject: Subject) -> Clip:
         if stored := self._read_set(subject):
@@ -115,12 +122,27 @@ class Study:
     def forecaster(self, entrant: Entrant, clip: Clip | None = None, *, surprise: bool = False) -> Forecaster:
         members = self.rules.members
         make = partial(Ensemble, members, 0) if members else partial(Forecaster, entrant.loaded())
-        return make(sharp=self.sharp, device=self.device, surprise=surprise, units=units_of(clip))
+        normal = _taught(self, entrant) if surprise and self.normal else None
+        return make(
+            sharp=self.sharp, device=self.device, surprise=surprise, normal=normal, units=units_of(clip)
+        )
+
+    def with_normal(self, subjects: Sequence[Subject]) -> Self:
+        """Return a study that judges by these clips, which are refused now if they are too short."""
+        surveys = [*map(replace(self, rules=Rules.checked(1, 1, 2, (0, 1), None, None)).survey, subjects)]
+        check_normal_length(sum(survey.length - 2 for survey in surveys) + 2)
+        return replace(self, normal=tuple(surveys))
 
     def survey(self, subject: Subject, cache: Cache = lambda key, compute: compute()) -> Survey:
         stored = self._read_set(subject)
         clip = stored.clip if stored else self.read(subject)
         self.rules.check_length(stored.length if stored else len(clip))
+        for normal in self.normal:
+            if normal.shape[1:] != clip.shape[1:]:
+                raise InputError(
+                    f"{subject.name} has frames of shape {clip.shape[1:]} but the normal footage "
+                    f"{normal.subject.name} has {normal.shape[1:]}; give footage from the same camera"
+                )
         key, value_range = self._digest(clip), self.rules.value_range
         if value_range is None:
             low, high = cache(key, lambda: {"range": np.array(_range_of(clip))})["range"].tolist()
@@ -147,7 +169,9 @@ class Study:
     def key(self, piece: Piece) -> str:
         """Return a digest of all that a piece's scores depend on."""
         about = piece.survey.digest, piece.entrant.digest, piece.frames
-        return digest(*about, self.rules, self.watches, self.sharp, self.device)
+        return digest(
+            *about, self.rules, self.watches, self.sharp, self.device, [x.digest for x in self.normal]
+        )
 
     def result(self, survey: Survey, scored: Mapping[Piece, Arrays]) -> Result:
         """Add up a clip's pieces in order of time, whichever finished first."""
@@ -169,7 +193,8 @@ class Study:
 
     def _scored_clip(self, piece: Piece, whole: Clip, progressed: Callable[[float], object]) -> Arrays:
         survey, entrant, frames = piece
-        start = max(0, frames.start - LEAD_IN_CONTEXTS * entrant.context - MEMORY)
+        lead_in = _LEARNING * (self.watches and not self.normal)
+        start = max(0, frames.start - LEAD_IN_CONTEXTS * entrant.context - lead_in)
         clip = whole[start : min(frames.stop + self.rules.horizon, survey.length)]
         origins = self._origins(piece)
         warmup = (origins[0] if origins else frames.stop) - start + 1
@@ -215,6 +240,15 @@ class Study:
         # A copy or an archive can put other frames under the same size and time, but not the same ctime.
         stamps = [(*stamp(file), file.stat().st_ctime_ns) for file in clip.files]
         return digest(stamps, self.choice)
+
+
+@lru_cache(maxsize=8)
+def _taught(study: Study, entrant: Entrant) -> Forecaster:
+    """Each worker learns the normal footage once for each model."""
+    clips = [study.read(survey.subject) for survey in study.normal]
+    return Forecaster(
+        entrant.loaded(), device=study.device, surprise=True, normal=clips, units=units_of(clips[0])
+    )
 
 
 def _range_of(clip: Clip) -> ValueRange:

@@ -7,7 +7,22 @@ import numpy as np
 from torch import Tensor
 
 from phasecast.api import Forecaster
-from phasecast.api.surprise import root_mean_square, squared_error
+from phasecast.api.surprise import ALARM, as_numpy
+from phasecast.api.surprise.features import root_mean_square, squared_error
+
+_PAUSE = 5  # quiet frames that do not end an event
+_BRIEFEST = 3  # frames of alarm that make an event, unless one of them scores twice as much as that takes
+
+
+class Anomaly(NamedTuple):
+    """An event: its first and last frame, and its most surprising one, with that one's score and place."""
+
+    start: int
+    end: int
+    peak: int
+    score: float
+    x: float
+    y: float
 
 
 class Timeline(NamedTuple):
@@ -19,13 +34,16 @@ class Timeline(NamedTuple):
     error: np.ndarray
     change: np.ndarray
 
-    def moments(self, count: int, apart: int) -> list[int]:
-        """Return the most surprising frames, the most first, with only one from any `apart` in a row."""
-        scores, found = np.nan_to_num(self.score), list[int]()
-        while len(found) < count and scores.max() > 0:
-            found.append(frame := int(scores.argmax()))
-            scores[max(0, frame - apart + 1) : frame + apart] = 0
-        return found
+    def events(self, length: int) -> list[Anomaly]:
+        """Return the runs of alarms, in order. None goes past the end of a sequence of `length` frames."""
+        alarms = np.flatnonzero(self.score >= ALARM)
+        ends = (np.diff(alarms) > _PAUSE + 1) | (np.diff(alarms // length) > 0)
+        events = []
+        for run in filter(len, np.split(alarms, np.flatnonzero(ends) + 1)):
+            peak = int(run[self.score[run].argmax()])
+            if len(run) >= _BRIEFEST or self.score[peak] >= 2 * ALARM:
+                events.append(Anomaly(int(run[0]), int(run[-1]), peak, *(float(x[peak]) for x in self[:3])))
+        return events
 
 
 class Recorder:
@@ -33,17 +51,17 @@ class Recorder:
 
     def __init__(self, forecaster: Forecaster) -> None:
         self._forecaster = forecaster
-        self._previous: Tensor | None = None
+        self._previous: np.ndarray | None = None
         self.rows: list[tuple[float, ...]] = []
 
     def __call__(self, frame: Tensor) -> None:
         score, x, y, error = map(np.atleast_1d, self._forecaster.surprise)
         plane = np.nan_to_num(score, nan=-1).argmax()  # a stack is as surprising as its worst plane
-        change = math.nan
+        change, values = math.nan, as_numpy(frame)
         if self._previous is not None:
-            change = _pooled(root_mean_square(squared_error(self._previous, frame)).numpy())
+            change = _pooled(root_mean_square(squared_error(self._previous, values)))
         self.rows.append((score[plane], x[plane], y[plane], _pooled(error), change))
-        self._previous = frame
+        self._previous = values
 
 
 def _pooled(errors: np.ndarray) -> float:

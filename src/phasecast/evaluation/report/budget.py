@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phasecast.evaluation.study import Result, Survey
+from phasecast.evaluation.timeline import Anomaly
 from phasecast.viz.sizes import Size, shown_size, spread
 
 MOMENTS = 5  # the most surprising ones of each clip
-SURPRISING = 5  # the least score of a moment; lower lists the ordinary peaks of a busy scene too
-_APART = 10  # frames; two moments nearer than this are one event
 
 _BYTES_A_PIXEL = 0.07  # more make cleaner pictures, and fewer of them
 _LEAST_BYTES = 1500
@@ -31,10 +30,9 @@ class Excerpt(NamedTuple):
     allowance: int
 
 
-def moments_of(result: Result) -> list[int]:
-    """Return the frames that surprised the first model most, if any did."""
-    timeline = next(iter(result.timelines.values()))
-    return [frame for frame in timeline.moments(MOMENTS, _APART) if timeline.score[frame] >= SURPRISING]
+def moments_of(result: Result) -> list[Anomaly]:
+    """Return the first model's most surprising events, the most first."""
+    return sorted(result.events(), key=lambda event: -event.score)[:MOMENTS]
 
 
 def top_score(result: Result) -> float:
@@ -61,7 +59,8 @@ def _of_clip(result: Result, leads: int, budget: int) -> list[Excerpt]:
             break
     size = _size(survey, side)
     return [
-        Excerpt(survey, run, size, _allowance(size)) for run in _runs(survey.length, room, moments_of(result))
+        Excerpt(survey, run, size, _allowance(size))
+        for run in _runs(survey.length, room, [x.peak for x in moments_of(result)])
     ]
 
 

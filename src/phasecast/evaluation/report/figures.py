@@ -31,13 +31,11 @@ def clip_figures(result: Result, points: int) -> dict[str, Any]:
         "errors": [rounded(_peaks(error, bucket)) for error in errors],
         "surprises": [rounded(_peaks(timeline.score, bucket)) for timeline in timelines],
         "topSurprise": float(f"{top_score(result):.3g}"),
+        "events": len(result.events()),
         "moments": [
-            {
-                "frame": frame,
-                "time": time_of(result, frame),
-                "score": float(f"{timelines[0].score[frame]:.3g}"),
-            }
-            for frame in moments_of(result)
+            {"frame": peak, "time": time_of(result, peak), "score": float(f"{score:.3g}")}
+            | {"start": start, "end": end, "x": round(x), "y": round(y)}
+            for start, end, peak, score, x, y in moments_of(result)
         ],
     }
 

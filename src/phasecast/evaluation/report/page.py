@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from phasecast.api.surprise import ALARM
 from phasecast.errors import InputError
 from phasecast.evaluation.display import CURVES
-from phasecast.evaluation.report.budget import SURPRISING, Excerpt, excerpts
+from phasecast.evaluation.report.budget import Excerpt, excerpts
 from phasecast.evaluation.report.ensembles import ensemble_section
 from phasecast.evaluation.report.figures import clip_figures, frame_figures
 from phasecast.evaluation.report.pictures import Reel, fitted, shown_leads
@@ -57,7 +58,7 @@ class Page:
             "threshold": rules.threshold,
             "window": rules.window,
             "titles": CURVES,
-            "surprising": SURPRISING,
+            "surprising": ALARM,
             "wheel": _wheel(),
             "failures": list(failures.items()),
             "clips": [clip_figures(result, points) | {"frames": []} for result in results],

@@ -2,11 +2,12 @@
 
 let timeCharts = [];
 
-function momentsNote({ moments, topSurprise }) {
+function momentsNote({ moments, events, topSurprise }) {
   if (moments.length) {
-    return `Where ${report.models[0]} was at least ${report.surprising} times as wrong as usual. A ring marks the place.`;
+    const more = events > moments.length ? ` These are the strongest of ${events}; --events lists them all.` : "";
+    return `Where motion, or the error of ${report.models[0]}, was at least ${report.surprising} times the usual. A ring marks the place.${more}`;
   }
-  const highest = topSurprise ? ` The highest score was ${topSurprise}, and a moment needs ${report.surprising}.` : "";
+  const highest = topSurprise ? ` The highest score was ${topSurprise}, and an event needs ${report.surprising} for three frames.` : "";
   return `Nothing was surprising.${highest}`;
 }
 
@@ -15,7 +16,8 @@ function listMoments(clip) {
   const items = clip.moments.map((moment, index) => {
     const title = make("b", {}, `${index + 1}. surprise ${moment.score.toFixed(1)}`);
     const when = make("span", { class: "quiet" }, place(player.find(moment.frame) ?? moment));
-    const button = make("button", { type: "button" }, title, when);
+    const span = `frames ${moment.start} to ${moment.end}, at (${moment.x}, ${moment.y})`;
+    const button = make("button", { type: "button" }, title, when, make("span", { class: "quiet" }, span));
     button.disabled = !player.find(moment.frame);
     button.addEventListener("click", () => jump(moment.frame));
     return make("li", {}, button);

@@ -13,7 +13,6 @@ import torch
 import phasecast
 from benchmarks import footage
 from benchmarks.tables import header, row
-from phasecast.datasets import GeneratedSet
 from phasecast.datasets.digits import place, soften
 from phasecast.datasets.mnist import load_digits
 from phasecast.datasets.solar import SolarSet
@@ -72,7 +71,7 @@ def relational(count: int) -> None:
     header(
         "bodies", "noise", "frames in", "MSE, 5 steps", "MSE, 10 steps", "NoGraph, 10 steps", "parents right"
     )
-    for bodies, noise in ((2, 0), (3, 0), (5, 0.02), (8, 0), (8, 0.02)):
+    for bodies, noise in ((5, 0.02), (8, 0), (8, 0.02)):
         scenes, rng, scores = SolarSet(bodies), np.random.default_rng(0), []
         for index in scenes.test[:count]:
             scene = scenes[index]
@@ -89,7 +88,7 @@ def _scored(name: str, context: int, draw: Callable[[int], np.ndarray], count: i
     errors = []
     for index in range(count):
         past, future = np.split(draw(index), [context])
-        forecasts = (phasecast.predict(past, len(future), model=model) for model in ("objects", "default"))
+        forecasts = phasecast.predict(past, len(future), model="objects"), past[-1]
         errors.append([np.square(forecast - future).mean() for forecast in forecasts])
     (ours, theirs), median = np.mean(errors, 0), np.median(errors, 0)[0]
     row(name, f"{context}, {len(future)}", f"{ours:.1e}", f"{median:.1e}", f"{theirs:.1e}")
@@ -101,11 +100,8 @@ def objects(count: int, mnist: Path | None) -> None:
     def merged(index):
         return solar.frames(solar.test[index]).max(-1)
 
-    header("scenes", "frames in, out", "`objects`, mean MSE", "median", "`default`, mean MSE")
-    _scored("three bodies in one grey frame", 5, merged, count)
-    _scored("the same on a texture", 5, lambda index: on_texture(rng(index), merged(index)), count)
-    for name in ("lin_1", "rot_lin_scale_2"):
-        _scored(f"`{name}`", 2, GeneratedSet(name, test=True, mnist=mnist).frames, count)
+    header("scenes", "frames in, out", "`objects`, mean MSE", "median", "last frame")
+    _scored("three bodies on a texture", 5, lambda index: on_texture(rng(index), merged(index)), count)
     _scored("three textured sprites on a texture", 8, lambda index: textured_sprites(rng(index)), count)
     _scored("two digits that overlap from the start", 2, lambda i: overlapping_digits(rng(i), digits), count)
     _scored("the same", 6, lambda index: overlapping_digits(rng(index), digits, 14), count)

@@ -8,6 +8,7 @@ from planted import bodies, family
 import phasecast
 from phasecast.api.objects_tables import track_rows
 from phasecast.cli.app import main
+from phasecast.viz.objects import object_colour
 
 
 @pytest.fixture
@@ -43,6 +44,19 @@ def test_it_tells_and_writes_who_circles_whom(run, tmp_path):
     ] > 0.99
     assert len(phasecast.read("objects/overlay.mp4")) == 8
     assert phasecast.read("objects/links.png")[0].std() > 0
+
+
+def test_it_writes_boxes_for_motchallenge_and_the_future(run, tmp_path):
+    assert run("clip.npy", "--separated", "--start", "2", "--horizon", "4")[0] == 0
+    boxes = np.loadtxt(tmp_path / "objects/mot.txt", delimiter=",")
+    frame, identity, left, top, width, height, *rest = boxes[2]
+    assert (boxes.shape, frame, identity, rest) == ((24, 10), 3, 3, [1, -1, -1, -1])
+    assert (left - 1 + (width - 1) / 2, top - 1 + (height - 1) / 2) == pytest.approx((31.4, 26.6), abs=0.6)
+    future = np.loadtxt(tmp_path / "objects/future.csv", delimiter=",", skiprows=1)
+    assert future[-1, :3].tolist() == [13, 4, 2]
+    assert future[-3:, 3:] @ [1, 1j] == pytest.approx(family([13])[:, 0], abs=0.05)
+    x, y = np.rint((future[-3, 3:] + 0.5) * 7 - 0.5).astype(int)
+    assert phasecast.read("objects/future.png")[0][y, x, :3].tolist() == [*object_colour(0)]
 
 
 def test_nothing_is_replaced_unasked(run, tmp_path):

@@ -118,7 +118,7 @@ def test_doubles_that_fall_quiet_keep_their_units():
         (torch.zeros(2, 3, 1, 9, 9), {}, "one at a time"),
         (np.zeros((3, 9, 9)), {"shrink": 0}, "shrink=0"),
         (np.zeros((3, 9, 9)), {"model": "persistence"}, "knows no objects"),
-        (np.zeros((MAX_FRAMES + 1, 9, 9)), {}, "over the limit"),
+        (np.broadcast_to(0.0, (MAX_FRAMES + 1, 9, 9)), {}, "over the limit"),
     ],
 )
 def test_refusals(frames, options, message):

@@ -1,11 +1,13 @@
 """`find_objects`: the things that move in a clip, their tracks, and who moves relative to whom."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import dropwhile, islice
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 
@@ -13,16 +15,25 @@ from phasecast.api.limits import check_result_size
 from phasecast.api.loading import Model, place_model
 from phasecast.api.objects_clip import WorkingClip
 from phasecast.api.sequences import Frames
-from phasecast.api.timing import Times, checked_count
+from phasecast.api.timing import Horizon, Times, checked_count, leads_of
 from phasecast.errors import InputError
-from phasecast.objects.decomposition import find_scene
+from phasecast.models.fallbacks import tracking_pyramid
+from phasecast.objects.following import OPENING, follow
 from phasecast.objects.layer import Layer, Scene, flatten, tracks_of
 from phasecast.objects.levels import Range
+from phasecast.objects.matting import layers_of
 from phasecast.objects.video import Film
 from phasecast.papers.relational import Related
 from phasecast.papers.relational.channels import channel_layer, follow_channels
-from phasecast.papers.relational.clip_graph import Movement, SoftGraph, describe, lasting_parents, soft_graphs
-from phasecast.viz.objects import objects_html, previews
+from phasecast.papers.relational.clip_graph import (
+    Movement,
+    SoftGraph,
+    describe,
+    future_places,
+    lasting_parents,
+    soft_graphs,
+)
+from phasecast.viz.objects import objects_html
 
 
 @dataclass(frozen=True)
@@ -54,11 +65,21 @@ class Layers(Sequence[np.ndarray]):
     def at(self, index: int, time: int) -> np.ndarray:
         """Return an object's image in one frame. All of it is there, even what another object hid."""
         shape = self._shape if self._levels is None else (*self._shape[:2], 1)
-        image = flatten(Scene.posed([_enlarged(self._layers[index], self._factor)], time), shape).clip(0, 1)
-        colour, alpha = image[..., :-1] / np.maximum(image[..., -1:], 1e-6), image[..., -1:]
+        image = flatten(Scene.posed([_enlarged(self._layers[index], self._factor)], time), shape)
+        colour, alpha = image[..., :-1] / np.maximum(image[..., -1:], 1e-6), image[..., -1:].clip(0, 1)
         if self._levels is not None:
             colour = np.where(np.eye(len(self), dtype=bool)[index], colour, self._levels)
         return np.dstack([self._bounds.from_unit(colour), alpha])
+
+    def boxes(self, index: int) -> dict[int, np.ndarray]:
+        """Return an object's left, top, width and height in each frame that shows it."""
+        layer, size, boxes = self._layers[index], np.floor_divide(self._shape[:2], self._factor), {}
+        for time in layer.seen.tolist():
+            (rows, columns), mask = layer.mask(time, size.tolist())
+            if mask.any():
+                box = np.add(cv2.boundingRect(mask.view(np.uint8)), [columns.start, rows.start, 0, 0])
+                boxes[time] = box * self._factor
+        return boxes
 
     def labels(self, time: int) -> np.ndarray:
         """Return `(H, W)`: the object that shows at each pixel of a frame, or -1."""
@@ -74,7 +95,7 @@ class Layers(Sequence[np.ndarray]):
 
 @dataclass(frozen=True)
 class FoundObjects:
-    """K objects in T frames, as NumPy arrays. An object's entries are NaN in frames that do not show it."""
+    """K objects in T frames, as NumPy arrays. Entries are NaN before an object comes and after it goes."""
 
     layers: Layers
     tracks: np.ndarray
@@ -90,6 +111,27 @@ class FoundObjects:
     """What `links` holds, for only the objects in view. It stays small in a long clip."""
     _previews: dict[int, np.ndarray] = field(repr=False)
     """A few small frames, by index, for a notebook."""
+    _future: Callable[[np.ndarray], np.ndarray] = field(repr=False)
+    _step: float | None = field(repr=False)
+
+    def predict(self, horizon: Horizon = 10) -> np.ndarray:
+        """Return `(L, K, 2)`: the centres at each lead after the last frame; NaN for what has gone."""
+        leads = leads_of(horizon, self._step)
+        check_result_size(len(leads), self.tracks.shape[1:], 8)
+        return _as_points(self._future(np.array(leads)).T)
+
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """`(T, K, 4)`: left, top, width and height in pixels, round the object or where it is hidden."""
+        boxes = np.full((*self.tracks.shape[:2], 4), np.nan)
+        for index, centres in enumerate(self.tracks.swapaxes(0, 1)):
+            centres = np.hstack([centres, 0 * centres])
+            if seen := self.layers.boxes(index):
+                offsets = np.array([*seen.values()]) - centres[[*seen]]
+                boxes[:, index] = centres + np.stack(
+                    [np.interp(range(len(boxes)), [*seen], x) for x in offsets.T], 1
+                )
+        return boxes
 
     def _repr_html_(self) -> str:
         return objects_html(self._previews, self.layers.labels, self.tracks, self.parents, self.summary())
@@ -122,7 +164,7 @@ def find_objects(
     shrink: int | None = None,
     model: Model | None = None,
 ) -> FoundObjects:
-    """Return the things that move over a still background, their tracks and their relations.
+    """Return the things that move against the background, their tracks and their relations.
 
     Args:
         frames: One clip of at least two frames, in any form that `predict` takes. A graph needs three.
@@ -137,41 +179,90 @@ def find_objects(
             f"model {model!r} knows no objects; use objects, relational or a checkpoint of either"
         )
     factor = checked_count("shrink", shrink, most=64) if shrink is not None else 1 if separated else None
-    clip = WorkingClip(frames, times, factor)
-    numbered = _layers(clip, separated)
-    layers = numbered._layers
-    tracks = tracks_of([_enlarged(layer, clip.factor) for layer in layers], len(clip.times))
-    dynamics = predictor.dynamics
-    graphs = soft_graphs(dynamics, tracks, clip.times, predictor.context)
+    clip = WorkingClip(frames, times, factor, held=separated)
+    numbered = _separated(clip) if separated else _tracked(clip)
+    layers, dynamics, times = numbered._layers, predictor.dynamics, clip.times
+    tracks = tracks_of([_enlarged(layer, clip.factor) for layer in layers], len(times))
+    graphs = soft_graphs(dynamics, tracks, times, predictor.context)
     parents = lasting_parents(graphs, len(layers), predictor.context)
     with torch.inference_mode():
-        movements = [describe(dynamics, tracks, clip.times, *link) for link in enumerate(parents)]
-    twists = np.array([_since_first_seen(layer) for layer in layers], complex).reshape(tracks.shape).T
+        movements = [describe(dynamics, tracks, times, *link) for link in enumerate(parents)]
+    twists = np.array([_since_first_seen(layer) for layer in layers], complex).reshape(tracks.shape)
+    latest = np.s_[-predictor.context :]
+    future = partial(future_places, dynamics, tracks[:, latest], times[latest], parents)
+    if not separated:
+        tracks = _bridged(_coasted(tracks, future, clip), clip)
+        twists = np.where(np.isfinite(tracks), _bridged(twists, clip, after=None), np.nan)
     return FoundObjects(
         numbered,
-        np.where(np.isfinite(tracks.T[..., None]), np.stack([tracks.T.real, tracks.T.imag], -1), np.nan),
-        np.where(np.isfinite(twists), np.degrees(twists.imag), np.nan),
-        np.exp(twists.real),
+        _as_points(tracks.T),
+        np.where(np.isfinite(twists), np.degrees(twists.imag), np.nan).T,
+        np.exp(twists.real).T,
         parents,
         movements,
         graphs,
-        previews(clip.frames, clip.kept),
+        clip.previews.frames,
+        future,
+        clip.step,
     )
 
 
-def _layers(clip: WorkingClip, separated: bool) -> Layers:
-    if separated:
-        bodies = follow_channels(clip.frames, span := clip.range)
-        layers, depths = [*map(channel_layer, bodies)], np.arange(len(bodies))
-        levels = np.array([body.level for body in bodies], np.float32)
-    else:
-        film = Film.without_glare(clip.frames, clip.times[clip.kept])
-        layers, span, levels = find_scene(film)[0].layers, film.range, None
-        # Objects are numbered as they appear, but the finder lists them by depth.
-        depths = np.argsort([layer.seen[0] for layer in layers], kind="stable")
+def _separated(clip: WorkingClip) -> Layers:
+    frames = np.stack([frame for frame, _ in clip])
+    bodies = follow_channels(frames, span := Range.of(frames))
+    levels = np.array([body.level for body in bodies], np.float32)
+    return _in_clip(clip, [*map(channel_layer, bodies)], np.arange(len(bodies)), span, levels)
+
+
+def _tracked(clip: WorkingClip) -> Layers:
+    """Blank frames at the start say nothing of the range of values, so the tracker starts after them."""
+    frames = dropwhile(lambda each: not np.ptp(each[0]), clip)
+    opening = [*islice(frames, OPENING)]
+    if len(opening) < 2:
+        return _in_clip(clip, [], np.arange(0), Range(0, 1), None)
+    film = Film.without_glare(np.stack([x for x, _ in opening]), np.cumsum([steps for _, steps in opening]))
+    blank = len(clip.kept) - len(opening)
+    tracks, _ = follow(tracking_pyramid(), film, frames)
+    check_result_size(len(clip.times), (len(tracks), 2), 16)
+    layers = layers_of(tracks, len(clip.kept) - blank)
+    # Objects are numbered as they appear, but the tracker lists them by depth.
+    depths = np.argsort([layer.seen[0] for layer in layers], kind="stable")
+    return _in_clip(clip, [layers[index] for index in depths], depths, film.range, None)
+
+
+def _in_clip(
+    clip: WorkingClip, layers: list[Layer], depths: np.ndarray, span: Range, levels: np.ndarray | None
+) -> Layers:
+    """Give layers that were found in the last of the kept frames no pose in all the others."""
+    spread = []
+    for layer in layers:
+        kept, (track, twists) = clip.kept[-len(layer.track) :], np.full((2, len(clip.times)), np.nan + 0j)
+        track[kept], twists[kept] = layer.track, layer.twists
+        spread.append(Layer(layer.sprite, track, twists, {kept[t]: x for t, x in layer.outlines.items()}))
     bounds = Range(span.low + clip.offset, span.high + clip.offset)
-    numbered = [clip.in_all_frames(layers[index]) for index in depths]
-    return Layers(numbered, clip.shape, clip.factor, depths, bounds, levels)
+    return Layers(spread, clip.shape, clip.factor, depths, bounds, levels)
+
+
+def _coasted(tracks: np.ndarray, future: Callable[[np.ndarray], np.ndarray], clip: WorkingClip) -> np.ndarray:
+    """Give what has only just been hidden its expected place in the last frame, if that is in view."""
+    coasted, last = tracks.copy(), clip.kept[-1]
+    expected = future(clip.times[[last]])[:, 0]
+    within = (_as_points(expected) >= 0) & (_as_points(expected) < clip.shape[1::-1])
+    np.copyto(coasted[:, last], expected, where=within.all(1) & np.isnan(tracks[:, last]))
+    return coasted
+
+
+def _bridged(tracks: np.ndarray, clip: WorkingClip, after: float | None = np.nan) -> np.ndarray:
+    """Join each track's sightings by straight lines, through the frames with data in which it was hidden."""
+    bridged, times = tracks.copy(), clip.times
+    for track in bridged:
+        seen = np.isfinite(track)
+        track[clip.kept] = np.interp(times[clip.kept], times[seen], track[seen], np.nan, after)
+    return bridged
+
+
+def _as_points(places: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(places[..., None]), np.stack([places.real, places.imag], -1), np.nan)
 
 
 def _enlarged(layer: Layer, factor: int) -> Layer:

@@ -22,6 +22,7 @@ GRAPH = (
     "clockwise",
 )
 TRACK = ("frame", "seconds", "object", "x", "y", "angle", "scale")
+FUTURE = ("frame", "lead", "object", "x", "y")
 _LIKELY = 0.05  # a link that never gets this probable is left out
 
 Curves = dict[tuple[int, int], np.ndarray]
@@ -39,6 +40,18 @@ def track_rows(found: FoundObjects, times: np.ndarray | None, start: int) -> Ite
     poses = np.dstack([found.tracks, found.angles, found.scales])
     for frame, index in np.argwhere(np.isfinite(poses[..., 0])).tolist():
         yield _row(TRACK, start + frame, seconds[frame], index, *poses[frame, index].tolist())
+
+
+def future_rows(future: np.ndarray, first: int) -> Iterator[dict[str, Any]]:
+    for lead, index in np.argwhere(np.isfinite(future[..., 0])).tolist():
+        yield _row(FUTURE, first + lead, lead + 1, index, *future[lead, index].tolist())
+
+
+def mot_lines(found: FoundObjects, start: int) -> Iterator[str]:
+    """Yield MOTChallenge's rows: frame, identity and box, counted from 1; a confidence; no 3-D place."""
+    for frame, index in np.argwhere(np.isfinite(found.boxes[..., 0])).tolist():
+        box = ",".join(f"{value:.2f}" for value in found.boxes[frame, index] + [1, 1, 0, 0])
+        yield f"{start + frame + 1},{index + 1},{box},1,-1,-1,-1\n"
 
 
 def _row(names: tuple[str, ...], *values: Any) -> dict[str, Any]:

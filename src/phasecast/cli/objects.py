@@ -16,6 +16,9 @@ def objects(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for the tables, the video and the plot.")
     ] = Path("objects"),
+    horizon: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Also write and draw the centres N steps ahead.")
+    ] = None,
     separated: Annotated[bool, typer.Option("--separated", help="Each channel holds one object.")] = False,
     start: options.StartOption = 0,
     frames: options.FramesOption = None,
@@ -32,16 +35,18 @@ def objects(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Find what moves in a clip, and who moves relative to whom."""
-    from phasecast.api.objects_report import FILES, check_report, write_report
+    from phasecast.api.objects_report import check_report, files_of, write_report
+    from phasecast.api.timing import leads_of
     from phasecast.batch.tasks import excerpt
 
     clip = excerpt(phasecast.read(path, variable=variable, axes=axes), start, frames)
-    check_report(output, clip, overwrite=overwrite)
+    leads = leads_of(horizon, None) if horizon else []
+    check_report(output, clip, leads, overwrite=overwrite)
     limit_threads(threads)
     with share_bar("Finding objects") as show:
         found = phasecast.find_objects(clip, separated=separated, shrink=shrink, model=model)
-        write_report(output, found, clip, start, lambda done: show(done, "Drawing"))
+        write_report(output, found, clip, start, leads, lambda done: show(done, "Drawing"))
     count = len(found.parents)
-    heading = f"{count} object{'s' * (count != 1)}" if count else "Nothing moves over a still background"
+    heading = f"{count} object{'s' * (count != 1)}" if count else "Nothing moves against the background"
     print(heading, *found.summary(start), sep="\n  ")
-    print(f"Wrote {', '.join(FILES)} to {output}")
+    print(f"Wrote {', '.join(files_of(leads))} to {output}")

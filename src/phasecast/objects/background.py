@@ -1,116 +1,151 @@
-"""The still ground, and what stands out from it."""
+"""The pyramid's flow and its memory of the background, as the tracker reads them.
 
-from typing import NamedTuple, Self
+The pyramid decides how much of each frame to remember. A tracker needs three things more: a start with no
+objects in it, a memory that moves with the camera, and one that does not take in an object that pauses.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from phasecast.objects.blobs import number_blobs
-from phasecast.objects.levels import level_and_noise
-from phasecast.objects.video import FOOTAGE, Film, distance, grey, grown, solid
+from phasecast.objects.levels import Range, level_and_noise
+from phasecast.objects.video import FOOTAGE, Film, distance, grey, grown, number_blobs, solid
+from phasecast.ops import enlarge, filled, inside, to_planes, warp
+from phasecast.pyramid import Pyramid
+from phasecast.pyramid.camera import camera_shift
+from phasecast.pyramid.light import Light
 
-_SAMPLED = 16  # frames that a textured ground is made from
-_MOST_MOVING = 0.6  # of the frame; past it the camera moves, and there is no still ground
-_CORE = 0.12  # of the greatest contrast: on a plain ground, fainter pixels do not join two objects
+_FLOW_PIXELS = 24_000  # that flow is measured on, at the most; more follow smaller things, and take longer
+_SAMPLED = 18  # frames that the first background is made from
 _EXACT = 0.02  # of the range: what drawn frames must differ by, which are exactly still between objects
-_EXPOSURE_SAMPLES, _BANDS = 4000, 5  # pixels, and bands of brightness, that exposure is compared on
-_GAP = 1 / 160  # of the frame's side: half the widest gap that is bridged within an object
+_CHANGING = 0.3  # of what stands on a plain ground that must change, or it is a scene with a plain part
+_AGREED = 0.8  # of the frames, that must agree on a pixel's median
+_LOYALTY = 0.05  # the difference from the surroundings that the median is forgiven
+_COVERED = 0.3  # the difference from them at which every frame is taken to show an object
+_TREMOR = 0.1  # pixels a frame, under which a camera is fixed
+_REGISTERED = 0.9  # of the difference, which moving the background with the camera must get below
+_CREEP = 0.05  # the most of a frame, where nothing differs; more lets in the faint parts of slow objects
+_PANNED_SHARE = 0.5  # the least share of a frame while the camera moves, since each warp blurs the memory
 
 
-class Foreground(NamedTuple):
-    cores: np.ndarray
-    """Pixels that are surely an object's."""
-    support: np.ndarray
-    """The cores and their faint rims."""
-    blobs: np.ndarray
-    """The cores, numbered from 1."""
+class Measured(NamedTuple):
+    """A frame `(y, x, channel)`, and what the pyramid found on its cells. Shifts are `dx + i dy`."""
+
+    frame: np.ndarray
+    elapsed: float
+    flow: np.ndarray
+    camera: np.ndarray
+    share: np.ndarray
+    light: Light
+    cell: int
+
+    def enlarged(self, cells: np.ndarray) -> np.ndarray:
+        return enlarge(cells[None, None], self.cell, self.frame.shape[:2])[0, 0]
+
+    def at(self, cells: np.ndarray, places: np.ndarray) -> np.ndarray:
+        rows, columns = (np.asarray(each // self.cell, int) for each in (places.imag, places.real))
+        return cells[rows.clip(0, len(cells) - 1), columns.clip(0, cells.shape[1] - 1)]
 
 
-class Ground(NamedTuple):
-    image: np.ndarray
-    hidden: np.ndarray | None
-    """Where something moved in every frame. None for a plain ground, which is known everywhere."""
-    threshold: float
-    """The difference from the image at which a pixel is a core."""
-    footage: bool = False
-    """Whether the frames were filmed, so that nothing in them is quite rigid."""
-
-    @classmethod
-    def plain(cls, film: Film) -> Self | None:
-        """Return the one colour that most of the newest frame has, if there is one."""
-        frame = film[-1]
-        level, spread = np.array(
-            [level_and_noise(plane) for plane in np.moveaxis(frame, -1, 0)], np.float32
-        ).T
-        if spread.max() > film.threshold / 3:
-            return None
-        contrast = float(distance(frame, level).max())
-        return cls(np.broadcast_to(level, film.shape), None, max(_CORE * contrast, film.threshold))
-
-    @classmethod
-    def textured(cls, film: Film, span: range) -> Self | None:
-        """Return each pixel's median over the frames of `span` in which nothing moved there."""
-        footage = film.is_footage
-        threshold = max(film.threshold, FOOTAGE if footage else _EXACT)
-        times = np.unique(np.linspace(span[0], span[-1], _SAMPLED).round().astype(int))
-        frames, moving = film[times], np.stack([_moving(film, time, threshold) for time in times])
-        frames = np.stack([_exposed_as(frames[-1], frame) for frame in frames])
-        if np.median(moving.mean((1, 2))) > _MOST_MOVING:
-            return None
-        return cls(median_where(frames, ~moving), np.asarray(moving.all(0)), threshold, footage)
-
-    @property
-    def is_plain(self) -> bool:
-        return self.hidden is None
-
-    def foreground(self, film: Film, time: int) -> Foreground:
-        frame = film[time]
-        if self.hidden is None:
-            difference = distance(frame, self.image)
-            cores = difference > self.threshold
-            support = grown(cores, 4) & grown(difference > film.threshold, 1)
-            return Foreground(cores, support, number_blobs(cores, at_necks=False))
-        moving = _moving(film, time, self.threshold)
-        differs = distance(_exposed_as(self.image, frame), self.image) > self.threshold
-        # Light that has changed since the ground was seen differs from it too, but does not move.
-        cores = np.where(self.hidden, moving, differs & grown(moving, 2 * _gap(film)))
-        cores = grown(grown(solid(cores, _gap(film)), -1), 1)
-        return Foreground(cores, cores, number_blobs(cores, at_necks=True))
+def measured(pyramid: Pyramid, frames: Iterable[tuple[np.ndarray, float]]) -> Iterator[Measured]:
+    """Run the pyramid along frames, each with its steps since the one before."""
+    stream = None
+    for frame, elapsed in frames:
+        planes = frame.transpose(2, 0, 1)[None]
+        if stream is None:
+            stream = pyramid.begin(planes, None, math.ceil((planes[0, 0].size / _FLOW_PIXELS) ** 0.5))
+        else:
+            stream = pyramid.observe(stream, planes, elapsed)
+        state = stream.state
+        shifts = state.shift, camera_shift(state.history.cameras[:, 0], state.shift.shape) * elapsed
+        scale = np.float32(state.picture.scale * (not state.cuts.repeated.any()))
+        flow, camera = (scale * (each[0, 0] + 1j * each[0, 1]) for each in shifts)
+        yield Measured(frame, elapsed, flow, camera, state.background.share[0, 0], state.light, stream.cell)
 
 
-def median_where(frames: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """Return each pixel's `usable` value of median brightness. One with none is filled in from round it."""
-    order = np.where(usable, grey(frames), np.inf).argsort(0)
-    middle = np.take_along_axis(order, usable.sum(0, keepdims=True) // 2, 0)
-    image = np.take_along_axis(frames, middle[..., None], 0)[0]
-    weight = np.asarray(usable.any(0), np.float32)
-    while 0 < weight.mean() < 1:
-        total = cv2.blur(image * weight[..., None], (7, 7)).reshape(image.shape)
-        share = cv2.blur(weight, (7, 7))
-        rim = (weight == 0) & (share > 0.01)
-        image[rim], weight[rim] = total[rim] / share[rim, None], 1
-    return image
+class Background:
+    """The `image` behind the objects, and the `threshold` by which a pixel must differ from it."""
+
+    def __init__(self, opening: Sequence[Measured]) -> None:
+        """Start from the opening frames of a shot."""
+        film = Film(np.stack([now.frame for now in opening]), np.arange(len(opening)), Range(0, 1))
+        plain = plain_ground(film)
+        self.plain, self.footage, self.panning = plain is not None, plain is None and film.is_footage, False
+        self.threshold = max(film.threshold, 0 if self.plain else FOOTAGE if self.footage else _EXACT)
+        drift = np.abs(np.cumsum([each.camera.mean() for each in opening]))
+        fixed = int(np.append(drift > 1, True).argmax())
+        self.image = _uncovered(film, fixed, self.threshold) if plain is None else plain
+
+    def align(self, now: Measured) -> None:
+        """Bring the image to a frame's light, and to where the camera then points."""
+        if self.plain:
+            return
+        self.image, self.panning = now.light.applied(self.image[None])[0], False
+        if np.abs(now.camera).max() > _TREMOR:
+            shift = np.stack([now.camera.real, now.camera.imag])[None]
+            moved = warp(self.image.transpose(2, 0, 1)[None], shift, now.cell)[0].transpose(1, 2, 0)
+            known = now.enlarged(inside(shift, now.cell, now.frame.shape[:2])[0, 0]) > 0.999
+            before, after = (
+                distance(each[::3, ::3], now.frame[::3, ::3]).clip(max=self.threshold).mean()
+                for each in (self.image, moved)
+            )
+            if after < _REGISTERED * before:
+                self.image, self.panning = np.where(known[..., None], moved, now.frame), True
+
+    def update(self, now: Measured, held: np.ndarray, stale: np.ndarray) -> None:
+        """Take in the pyramid's share of a frame where `stale`, none where `held`, and little elsewhere."""
+        if not self.plain:
+            share = now.enlarged(now.share)
+            share = (
+                share.clip(_PANNED_SHARE) if self.panning else np.where(stale, share, share.clip(0, _CREEP))
+            )
+            shares = np.stack([share * ~held] * self.image.shape[2], -1)  # quicker than broadcasting
+            self.image = self.image + (now.frame - self.image) * shares
 
 
-def _moving(film: Film, time: int, threshold: float) -> np.ndarray:
-    """Return where a frame differs from those two before and after it, which also shows slow objects."""
-    frame, others = film[time], {max(time - 2, 0), min(time + 2, len(film) - 1)} - {time}
-    change = np.max([distance(frame, _exposed_as(frame, film[other])) for other in others], 0)
-    return solid(change > threshold, _gap(film))
+def inpainted(image: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Continue a picture smoothly over the pixels that are not `known`."""
+    weight = known.astype(np.float32)[None, None]
+    return filled(to_planes(image.transpose(2, 0, 1)[None]) * weight, weight)[0].transpose(1, 2, 0)
 
 
-def _exposed_as(reference: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    """Undo a change of exposure: at each brightness, take out the median difference from the reference."""
-    stride = max(1, int((frame.shape[0] * frame.shape[1] / _EXPOSURE_SAMPLES) ** 0.5))
-    ours, theirs = (grey(image[::stride, ::stride]).ravel() for image in (frame, reference))
-    if len(ours) < _EXPOSURE_SAMPLES:
-        return frame  # objects may outnumber the ground at some brightness
-    bands = (ours + theirs).argsort()[: len(ours) // _BANDS * _BANDS].reshape(_BANDS, -1)
-    gain, offset = np.polyfit(
-        np.median(ours[bands], 1) + np.arange(_BANDS) * 1e-6, np.median((theirs - ours)[bands], 1), 1
-    )
-    return frame * np.float32(1 + gain) + np.float32(offset)
+def gap_of(size: Sequence[int]) -> int:
+    """Return half the widest gap that is bridged within an object."""
+    return max(2, round((size[0] * size[1]) ** 0.5 / 160))
 
 
-def _gap(film: Film) -> int:
-    return max(2, round(_GAP * (film.shape[0] * film.shape[1]) ** 0.5))
+def plain_ground(film: Film) -> np.ndarray | None:
+    """Return the one colour that most of the picture has, with whatever stands still on it; or None."""
+    level, spread = np.array([level_and_noise(each) for each in np.moveaxis(film[-1], -1, 0)], np.float32).T
+    if spread.max() > film.threshold / 3:
+        return None
+    frames = film[film.spread(_SAMPLED)]
+    shown = distance(frames, level).max(0) > film.threshold
+    changing = distance(frames, frames[-1]).max(0) > film.threshold
+    shapes = number_blobs(grown(shown, 1))
+    moving = (np.bincount(shapes[changing], minlength=shapes.max() + 1) > 0)[shapes]
+    if changing.sum() < _CHANGING * (shown & moving).sum():
+        return None
+    return np.where((shown & ~moving)[..., None], frames[-1], level)
+
+
+def _uncovered(film: Film, count: int, threshold: float) -> np.ndarray:
+    """Return the background of the first `count` frames.
+
+    It is each pixel's median, where nearly all frames agree on that. Elsewhere something has lingered, and
+    the frame that best continues the surroundings is believed.
+    """
+    if count < 2:
+        return film[0]
+    frames = film[np.unique(np.linspace(0, count - 1, _SAMPLED).round().astype(int))]
+    median = np.take_along_axis(frames, grey(frames).argsort(0)[len(frames) // 2, None, ..., None], 0)[0]
+    agreeing = np.stack([distance(frame, median) < threshold for frame in frames])
+    doubted = grown(solid(agreeing.mean(0) < _AGREED, gap_of(film.shape)), 1)
+    guess = inpainted(median, ~doubted)
+    costs = np.stack([cv2.blur(distance(frame, guess), (3, 3)) for frame in frames]) - _LOYALTY * agreeing
+    chosen = np.take_along_axis(frames, costs.argmin(0)[None, ..., None], 0)[0]
+    chosen = np.where(costs.min(0)[..., None] > _COVERED, guess, chosen)
+    return np.where(doubted[..., None], chosen, median)

@@ -53,13 +53,24 @@ class Sprite(NamedTuple):
         return there, sample(self.image, pose.undo(grid(there)) + self.centre, order=order)
 
 
+class Outline(NamedTuple):
+    """An object's pixels within a window of one frame, eight to a byte."""
+
+    window: Slices
+    bits: np.ndarray
+
+    def unpacked(self) -> tuple[Slices, np.ndarray]:
+        height, width = (side.stop - side.start for side in self.window)
+        return self.window, np.unpackbits(self.bits, count=height * width).reshape(height, width).view(bool)
+
+
 class Layer(NamedTuple):
     """One object: how it looks, and its pose in each frame. Poses are NaN where it was not seen."""
 
     sprite: Sprite
     track: np.ndarray
     twists: np.ndarray
-    outlines: Mapping[int, tuple[Slices, np.ndarray]] = {}
+    outlines: Mapping[int, Outline] = {}
     """Its own mask in those frames where one was measured, which fits a changing object better."""
 
     @property
@@ -73,7 +84,7 @@ class Layer(NamedTuple):
     def mask(self, time: int, size: Sequence[int]) -> tuple[Slices, np.ndarray]:
         """Return a window of a frame that shows it, and its pixels there."""
         if time in self.outlines:
-            return self.outlines[time]
+            return self.outlines[time].unpacked()
         there, alpha = self.sprite._replace(image=self.sprite.image[..., -1:]).placed(
             self.pose(time), size, order=1
         )

@@ -43,9 +43,8 @@ class View(NamedTuple):
 
     def holds(self, places: np.ndarray) -> np.ndarray:
         height, width = self.spline.shape
-        return (
-            (places.real >= 0) & (places.real <= width - 1) & (places.imag >= 0) & (places.imag <= height - 1)
-        )
+        x, y = places.real, places.imag
+        return (x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1)
 
 
 class Template(NamedTuple):
@@ -63,25 +62,18 @@ class Template(NamedTuple):
         values, right, left, below, above = view.read(places + np.array([0, 0.1, -0.1, 0.1j, -0.1j])[:, None])
         gradient = (right - left + 1j * (below - above)) / 0.2
         corner = complex(window[1].start, window[0].start)
-        return cls(
-            places - centre,
-            values,
-            gradient,
-            Sprite((view.contrast[window] * mask)[..., None], centre - corner),
-        )
+        contrast = Sprite((view.contrast[window] * mask)[..., None], centre - corner)
+        return cls(places - centre, values, gradient, contrast)
 
-    def part(self, own: np.ndarray, shift: complex = 0j) -> "Template":
-        """Return some of the points, with the pixels nearest to them, about a centre moved by `shift`."""
-        image, centre = self.contrast
-        contrast = Sprite(image * self.pixels_of(own)[..., None], centre + shift)
-        return Template(self.offsets[own] - shift, self.values[own], self.gradient[own], contrast)
+    def part(self, own: np.ndarray) -> "Template":
+        """Return some of the points, with the pixels nearest to them."""
+        contrast = self.contrast._replace(image=self.contrast.image * self.pixels_of(own)[..., None])
+        return Template(self.offsets[own], self.values[own], self.gradient[own], contrast)
 
     def pixels_of(self, own: np.ndarray) -> np.ndarray:
         """Return the mask of the pixels whose nearest point is one of `own`."""
-        labels, places = (
-            np.zeros(self.contrast.image.shape[:2], int),
-            np.round(self.offsets + self.contrast.centre),
-        )
+        labels = np.zeros(self.contrast.image.shape[:2], int)
+        places = np.round(self.offsets + self.contrast.centre)
         labels[places.imag.astype(int), places.real.astype(int)] = 1 + own
         return nearest(labels) == 2
 
@@ -123,8 +115,7 @@ def shifted(template: Template, view: View, guess: Pose) -> Pose:
     """Return the guess, moved to the peak of the phase correlation. Of equal peaks, the nearer wins."""
     reach = max(_REACH, round(template.radius))
     ours, theirs = _tiles(template, view, guess, reach)
-    shift = _peak(ours, theirs, reach)
-    return Pose(guess.position + shift, guess.twist)
+    return Pose(guess.position + _peak(ours, theirs, reach), guess.twist)
 
 
 def turned(template: Template, view: View, guess: Pose) -> Pose:

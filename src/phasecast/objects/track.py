@@ -1,103 +1,113 @@
-"""What is kept of an object while it is being followed."""
+"""What is known of one object while it is followed."""
 
-from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
-from phasecast.objects.layer import Pose, Slices, Sprite, grid
+from phasecast.objects.detection import Detection, Spot
+from phasecast.objects.layer import Outline, Pose
 from phasecast.objects.registration import Template
 
-
-class Poses(MutableMapping[int, Pose]):
-    """The poses of an object's current cut, by frame. A new cut changes one `anchor`, and not all of them."""
-
-    def __init__(self, poses: dict[int, Pose], anchor: Pose | None = None) -> None:
-        self._first, self._anchor = poses, anchor or Pose(0j)
-
-    def __getitem__(self, time: int) -> Pose:
-        return self._first[time].after(self._anchor)
-
-    def __setitem__(self, time: int, pose: Pose) -> None:
-        self._first[time] = pose.after(self._anchor.inverse())
-
-    def __delitem__(self, time: int) -> None:
-        del self._first[time]
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._first)
-
-    def __len__(self) -> int:
-        return len(self._first)
-
-    def of(self, cut: "Cut") -> "Poses":
-        """Return a view of them for another cut of the same object."""
-        return Poses(self._first, self._first[cut.time].inverse().after(Pose(cut.centre)))
-
-
-class Cut(NamedTuple):
-    """The pixels of an object in one frame."""
-
-    time: int
-    window: Slices
-    mask: np.ndarray
-    core: np.ndarray
-
-    @property
-    def centre(self) -> complex:
-        return complex(grid(self.window)[self.core].mean())
-
-    @property
-    def corner(self) -> complex:
-        return complex(self.window[1].start, self.window[0].start)
-
-    def touches(self, size: tuple[int, ...]) -> bool:
-        """Tell whether the object reaches the border of a frame."""
-        places = grid(self.window)[self.core]
-        return bool((np.isin(places.real, (0, size[1] - 1)) | np.isin(places.imag, (0, size[0] - 1))).any())
+CONFIRMED = 5
+"""Sightings from which a track coasts, and keeps its identity in a group."""
+_POINTS = 160  # of a view that stand for it; more place it better in a group, and take longer
+_WHOLE = 0.65  # of its usual area, under which part of an object is taken to be hidden
+_COASTING = 0.95  # of the velocity, each step unseen; things that are lost have often slowed down
+_AGILITY = 0.25  # the newest step's share in the velocity; higher follows turns, and the swing of limbs
+_ADAPTING = 0.15  # the newest view's share in size and looks; higher follows change, and forgets sooner
 
 
 @dataclass(eq=False)
-class Trail:
-    """An object being followed. `poses` place its current `cut`, whose centre they refer to."""
+class Track:
+    view: Detection
+    """The newest sighting with no other object on it."""
+    pose: Pose
+    """Where it is now, or is thought to be."""
+    velocity: complex
+    """In pixels a step, against the background."""
+    size: np.ndarray
+    looks: np.ndarray
+    key: Detection
+    """The sighting that its layer is drawn from, which `poses` place."""
+    sure: bool
+    """Whether one sighting proves it, as in drawn frames."""
+    poses: dict[int, Pose] = field(default_factory=dict)
+    outlines: dict[int, Outline] = field(default_factory=dict)
+    spots: dict[int, Spot] = field(default_factory=dict)
+    template: Template | None = None
+    """The key's, for as long as that may fit rigidly."""
+    fits: int = 0
+    """Frames in a row in which it has."""
+    spin: complex = 0j
+    missed: float = 0.0
+    """Steps since it was last seen."""
+    unsure: int = 0
+    """Sightings since it was last seen whole."""
+    area: float = 0.0
+    alone: int = 1
+    """Sightings with no other object on it."""
+    travel: complex = 0j
+    """From where it began, against the background."""
+    farthest: float = 0.0
+    depth: float = 0.0
+    """Rises when others hide it, and falls when it hides them."""
 
-    cut: Cut
-    template: Template
-    poses: Poses
-    cuts: dict[int, Cut]
-    """Its pixels in each frame, where no other object was on them."""
-    misfit: float = 0.0
-    recuts: int = 0
-    alone: int = 0
-    """The frames in which it has had a blob to itself."""
-    stencil: Sprite = field(init=False)
+    @classmethod
+    def begun(cls, seen: Detection, time: int, velocity: complex, *, sure: bool) -> Self:
+        pose = Pose(seen.centre)
+        track = cls(seen, pose, velocity, seen.size, seen.looks, seen, sure, {time: pose}, area=seen.area)
+        track.note(time, seen)
+        return track
 
-    def __post_init__(self) -> None:
-        self.stencil = Sprite(self.cut.core[..., None].astype(np.float32), self.cut.centre - self.cut.corner)
+    @property
+    def confirmed(self) -> bool:
+        return self.sure or self.alone >= CONFIRMED
 
-    def recut(self, cut: Cut, template: Template) -> None:
-        self.poses, self.cut, self.template = self.poses.of(cut), cut, template
-        self.recuts += 1
-        self.__post_init__()
+    @property
+    def radius(self) -> float:
+        return 2 * float(self.size.prod()) ** 0.5
 
-    def part(self, own: np.ndarray, time: int, pose: Pose) -> "Trail | None":
-        """Return the trail of some of the template's points, which `pose` places at `time`."""
-        pixels = self.template.pixels_of(own)
-        cut = self.cut._replace(mask=self.cut.mask & pixels, core=self.cut.core & pixels)
-        if not cut.core.any():
-            return None
-        poses = Poses({**self.poses, time: pose}).of(cut)
-        return Trail(cut, self.template.part(own, cut.centre - self.cut.centre), poses, {cut.time: cut})
+    def is_partly_hidden(self, seen: Detection) -> bool:
+        """Tell whether a sighting is too small to be all of it. If that lasts, the object shrank."""
+        shrunk = seen.area < _WHOLE * self.area and not seen.clipped
+        return shrunk and self.alone >= CONFIRMED and self.unsure < 2 * CONFIRMED
 
-    def expected(self, time: int, direction: int, times: np.ndarray) -> Pose:
-        last, before = self.poses[time - direction], self.poses.get(time - 2 * direction)
-        if before is None:
-            return last
-        now, recent, earlier = times[[time, time - direction, time - 2 * direction]]
-        ahead = (now - recent) / (recent - earlier)
-        return Pose(*(new + (new - old) * ahead for new, old in zip(last, before, strict=True)))
+    def points(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return some of its pixels: their offsets from its centre, and their colours."""
+        view = self.key if self.fits else self.view
+        offsets, step = view.places - view.centre, 1 + view.area // _POINTS
+        turn = np.exp(self.pose.twist) if self.fits else 1
+        return offsets[::step] * turn, view.patch.reshape(view.core.size, -1)[
+            np.flatnonzero(view.core)[::step]
+        ]
 
-    def covered(self, pose: Pose, size: tuple[int, ...]) -> tuple[Slices, np.ndarray]:
-        there, image = self.stencil.placed(pose, size, order=0)
-        return there, image[..., 0] > 0
+    def advance(self, elapsed: float, camera: complex) -> None:
+        """Go to where it is expected next."""
+        position, twist = self.pose
+        self.pose = Pose(position + self.velocity * elapsed + camera, twist + self.spin * elapsed)
+        self.velocity *= _COASTING ** (elapsed * (self.missed > 0 and not self.sure))
+        self.missed += elapsed
+
+    def correct(self, time: int, pose: Pose, *, exact: bool) -> None:
+        """Note where it was found. If that is `exact`, it alone sets the velocity."""
+        surplus, gain = pose.position - self.pose.position, max(exact, _AGILITY, 1 / len(self.poses))
+        self.travel += self.velocity * self.missed + surplus
+        self.velocity += gain * surplus / self.missed
+        self.spin = (self.spin + (pose.twist - self.pose.twist) / self.missed) * (self.fits > 0)
+        turned = abs(pose.twist) * self.radius / 2
+        self.farthest = max(self.farthest, abs(self.travel) + turned)
+        self.pose, self.poses[time], self.missed, self.unsure = pose, pose, 0.0, self.unsure + 1
+
+    def note(self, time: int, seen: Detection) -> None:
+        self.outlines[time] = Outline(seen.window, np.packbits(seen.core))
+        if seen.fitted:
+            self.spots[time] = seen.fitted
+
+    def learn(self, seen: Detection) -> None:
+        """Take in a sighting with no other object on it."""
+        self.view, self.alone, self.unsure = seen, self.alone + 1, 0
+        rate = max(_ADAPTING, 1 / self.alone, seen.clipped / 2)
+        self.area += rate * (seen.area - self.area)
+        self.size = self.size + rate * (seen.size - self.size)
+        self.looks = self.looks + rate * (seen.looks - self.looks)

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from phasecast.objects.levels import FAINT, Range, level_and_noise
 
-FOOTAGE = 0.07
+FOOTAGE = 0.09
 """The share of the range that footage must differ by, since codecs and light leave more than noise does."""
 _SIGNIFICANT = 5.0  # deviations of the noise; fewer let specks through, more lose dim objects
 _FINEST = np.array([1, -2, 1]) / 6**0.5  # passes white noise at its own strength
@@ -22,9 +22,9 @@ _GLARING = 4  # times that such pixels must widen the range before they are clip
 class Film:
     """Frames `(time, y, x, channel)` in any units, read as float32 from 0 to 1. They are stored as given."""
 
-    def __init__(self, frames: np.ndarray, times: np.ndarray) -> None:
-        self._frames, self.times, self.range = frames, times, Range.of(frames)
-        self.shape = frames.shape[1:]
+    def __init__(self, frames: np.ndarray, times: np.ndarray, span: Range | None = None) -> None:
+        self._frames, self.times, self.range = frames, times, span or Range.of(frames)
+        self.shape, self._clips = frames.shape[1:], False
 
     @classmethod
     def without_glare(cls, frames: np.ndarray, times: np.ndarray) -> Self:
@@ -33,23 +33,24 @@ class Film:
         low, middle, high = np.quantile(most, [_RARE, 0.5, 1 - _RARE], method="nearest")
         live = most - least > _STUCK * np.abs(most - middle)
         low, high = least[live].min(initial=low), most[live].max(initial=high)
-        if 0 < _GLARING * (high - low) < most.max() - least.min():
-            frames = frames.clip(frames.dtype.type(low), frames.dtype.type(high))
-        return cls(frames, times)
+        glaring = 0 < _GLARING * (high - low) < most.max() - least.min()
+        film = cls(frames, times, Range(float(low), float(high)) if glaring else None)
+        film._clips = glaring
+        return film
+
+    def to_unit(self, frames: np.ndarray) -> np.ndarray:
+        """Read any frames as it reads its own."""
+        return self.range.to_unit(frames).clip(0, 1) if self._clips else self.range.to_unit(frames)
 
     def __len__(self) -> int:
         return len(self._frames)
 
     def __getitem__(self, index: int | slice | np.ndarray | tuple) -> np.ndarray:
-        return self.range.to_unit(self._frames[index])
+        return self.to_unit(self._frames[index])
 
     def spread(self, count: int) -> np.ndarray:
         """Return up to `count` indices, evenly spread from the first frame to the last."""
         return np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int)
-
-    def blocks(self, most: int) -> list[np.ndarray]:
-        """Return the indices in even runs of up to `most`."""
-        return np.array_split(np.arange(len(self)), -(-len(self) // most))
 
     @cached_property
     def noise(self) -> float:
@@ -68,7 +69,7 @@ class Film:
     def is_footage(self) -> bool:
         """Whether it was filmed and not drawn. A codec may freeze most pixels, but leaves faint changes."""
         change = distance(self[0], self[-1])
-        return bool((change > 0).sum() > 1.2 * grown(change > FOOTAGE, 1).sum())
+        return bool(self.noise > FAINT or (change > 0).sum() > 1.2 * grown(change > FOOTAGE, 1).sum())
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -91,6 +92,11 @@ def solid(mask: np.ndarray, gap: int) -> np.ndarray:
     closed = grown(grown(mask, gap), -gap).view(np.uint8)
     outlines, _ = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(closed, outlines, -1, (1,), cv2.FILLED).view(bool)
+
+
+def number_blobs(mask: np.ndarray) -> np.ndarray:
+    """Label connected shapes from 1."""
+    return cv2.connectedComponents(mask.view(np.uint8))[1]
 
 
 def nearest(labels: np.ndarray) -> np.ndarray:

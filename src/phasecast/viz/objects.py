@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from phasecast.viz.notebook import MOST_FRAMES, animation_html
-from phasecast.viz.sizes import resized, shown_size, spread
+from phasecast.viz.sizes import resized, shown_size
 from phasecast.viz.tones import Tones
 
 _LEAST_SIDE = 512  # pixels that a small frame is enlarged towards, so that labels fit
@@ -24,11 +24,16 @@ def object_colour(index: int) -> tuple[int, ...]:
 
 
 def draw_objects(
-    picture: np.ndarray, labels: np.ndarray, tracks: np.ndarray, parents: np.ndarray
+    picture: np.ndarray,
+    labels: np.ndarray,
+    tracks: np.ndarray,
+    parents: np.ndarray,
+    future: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return the picture with masks, tracks, numbers, and an arrow from each object to its parent.
 
-    `labels` (H, W) holds each pixel's object or -1, and `tracks` (T, K, 2) ends at this frame.
+    `labels` (H, W) holds each pixel's object or -1, and `tracks` (T, K, 2) ends at this frame. Centres in
+    the `future` (L, K, 2) are drawn as dots.
     """
     zoom = max(1, _LEAST_SIDE // max(picture.shape[:2]))
     canvas, labels = (each.repeat(zoom, 0).repeat(zoom, 1) for each in (picture, labels))
@@ -49,13 +54,27 @@ def draw_objects(
             cv2.putText(
                 canvas, str(index), corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, thickness, cv2.LINE_AA
             )
+    if future is not None:
+        for lead, index in np.argwhere(np.isfinite(future[..., 0])).tolist():
+            dot = ((future[lead, index] + 0.5) * zoom - 0.5).clip(-1e6, 1e6).round().astype(int).tolist()
+            cv2.circle(canvas, dot, 2, object_colour(index), -1, cv2.LINE_AA)
     return canvas
 
 
-def previews(frames: np.ndarray, indices: Sequence[int]) -> dict[int, np.ndarray]:
-    """Return small copies of a few frames (time, y, x, channel), under the numbers in `indices`."""
-    step = -(-max(frames.shape[1:3]) // _LEAST_SIDE)
-    return {indices[each]: frames[each, ::step, ::step].copy() for each in spread(len(frames), MOST_FRAMES)}
+class Previews:
+    """Small copies of a few `frames`, by index, evenly spread over however many are added."""
+
+    def __init__(self) -> None:
+        self.frames: dict[int, np.ndarray] = {}
+        self._count, self._stride = 0, 1
+
+    def add(self, index: int, frame: np.ndarray) -> None:
+        if self._count % self._stride == 0:
+            step = -(-max(frame.shape[:2]) // _LEAST_SIDE)
+            self.frames[index] = frame[::step, ::step].copy()
+        if len(self.frames) > MOST_FRAMES:
+            self.frames, self._stride = dict([*self.frames.items()][::2]), 2 * self._stride
+        self._count += 1
 
 
 def objects_html(
@@ -65,7 +84,7 @@ def objects_html(
     parents: np.ndarray,
     lines: Sequence[str],
 ) -> str:
-    """Play the objects over `previews` of their frames, above a line of text for each."""
+    """Play the objects over previews of their frames, above a line of text for each."""
     tones = Tones.of(frames.values())
 
     def drawn(time: int) -> np.ndarray:

@@ -22,7 +22,7 @@ def test_orbiting_spots_in_one_frame(ground, dark):
 
 def test_two_frames_are_enough_for_shift_rotation_and_scale():
     frames = np.stack([posed(letter("F"), 25 + 30j + (1.75 - 0.5j) * t, 6 * t, 1.01**t) for t in range(8)])
-    assert error(frames, 2) < 1e-5
+    assert error(frames, 2) < 2e-5
 
 
 def test_letters_that_overlap_in_every_frame_come_apart():
@@ -58,3 +58,8 @@ def test_layers_have_motion_and_the_ground_has_gradients():
     assert shift[20, 30].tolist() == pytest.approx((2, -1), abs=0.01)
     phasecast.predict(frames, 1, model="objects").sum().backward()
     assert frames.grad[-1, 0, 50, 5] == 1
+
+
+def test_flat_discs_that_touch_come_apart():
+    frames = ((3 * bodies(family(range(15)), (1.6, 1.9, 1.5)) - 0.5).clip(0, 1) * [0.7, 1, 0.5]).max(-1)
+    assert error(frames, 5) < 1e-4

@@ -4,6 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+import torch
 
 from phasecast.papers.relational.graph import cheapest_forest
 from phasecast.papers.relational.primitives import dissimilarity, fit_line
@@ -14,6 +15,10 @@ _LEAST_ARC = 0.25  # radians that a track must turn through to be called circula
 _ROUNDER = 4  # times nearer to its circle than to its line that it must be, too
 # A track is irregular if it strays from its primitive by both these pixels and this share of its motion.
 _STRAY, _STRAY_SHARE = 1.0, 0.2
+_HIDDEN = 5  # frames that an object may have been out of sight for, and still have a future
+_STEADY = 0.3  # pixels that a track may stray from its primitive, for that to be carried on
+_FADING = 0.6  # of a frame's weight in any other track's line; higher follows turns, and the swing of limbs
+_PACE = 0.85  # of its speed that such a track keeps, since it may turn or stop
 _EARLY = 1e-6  # the weight of a graph from a short context, for each frame of that
 
 
@@ -74,6 +79,30 @@ def lasting_parents(graphs: list[SoftGraph], count: int, context: int) -> np.nda
         totals[np.ix_(np.append(members, -1), members)] += weight * probabilities
     totals[-1] += 1e-9
     return cheapest_forest(-np.log(totals + 1e-30))
+
+
+@torch.inference_mode()
+def future_places(
+    dynamics: RelationalDynamics,
+    tracks: np.ndarray,
+    times: np.ndarray,
+    parents: np.ndarray,
+    leads: np.ndarray,
+) -> np.ndarray:
+    """Return positions `(object, lead)` from the latest `tracks`, or NaN for an object that has gone.
+
+    A track that fits no primitive, as a walker's does not, goes on by itself along its recent line.
+    """
+    places = np.full((len(tracks), len(leads)), np.nan + 0j)
+    members = np.flatnonzero(np.isfinite(tracks[:, -_HIDDEN:]).any(1))
+    if len(members):
+        numbers = np.full(len(tracks) + 1, -1)
+        numbers[members] = range(len(members))
+        relations = dynamics.relate(tracks[members], times, numbers[parents[members]])
+        line = fit_line(tracks[members], times, fading=_FADING)
+        lines = line.at(_PACE * leads)
+        places[members] = np.where(relations.links.misfit[:, None] < _STEADY, relations.at(leads), lines)
+    return places
 
 
 def describe(

@@ -10,15 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from phasecast.objects.decomposition import find_scene, significant, sum_near
 from phasecast.objects.layer import Layer, Pose, Scene, composite, flatten, grid, tracks_of
 from phasecast.objects.levels import FAINT
 from phasecast.objects.video import Film, distance, grown
 from phasecast.ops import to_bytes
 from phasecast.ops.arrays import clamp
 from phasecast.papers.relational import Related, Window
+from phasecast.papers.relational.decomposition import find_scene, significant, sum_near
 from phasecast.papers.relational.primitives import fit_line
 from phasecast.predictor import Frame, MotionField, Predictor, valid_everywhere
+from phasecast.pyramid import Pyramid
 
 # A layer is drawn only if it is rigid and steady; the pyramid does better on anything else.
 _RIGID = 0.25  # the share of the change round it that it may leave unexplained
@@ -54,8 +55,12 @@ class LayeredPredictor(Related):
     def fallback(self, device: torch.device) -> Predictor:
         """Return the model that forecasts what the layers leave."""
 
+    @abstractmethod
+    def pyramid(self) -> Pyramid:
+        """Return the pyramid for arrays, whose flow and background the tracker reads."""
+
     def tracks(self, clip: np.ndarray) -> np.ndarray:
-        scene, _ = find_scene(Film.without_glare(clip, np.arange(1.0 - len(clip), 1)))
+        scene, _ = find_scene(self.pyramid(), Film.without_glare(clip, np.arange(1.0 - len(clip), 1)))
         return tracks_of(scene.layers, len(clip))
 
     def layers(self, film: Film, rival: Callable[[], np.ndarray]) -> Scene:
@@ -63,7 +68,7 @@ class LayeredPredictor(Related):
 
         `rival` returns the errors of the pyramid's own forecast of the newest frame, which takes time.
         """
-        scene, account = find_scene(film)
+        scene, account = find_scene(self.pyramid(), film)
         layers = self._present(scene, film)
         if layers:
             misfits = self.dynamics.relate(tracks_of(layers, len(film)), film.times).links.misfit
@@ -120,7 +125,8 @@ class LayeredPredictor(Related):
         rest = torch.where(torch.from_numpy(covered[:, None]).to(clip.device), ground, clip)
         frames, erased = film[:], film.range.to_unit(rest.movedim(1, -1).numpy(force=True))
         left, change = (significant(each[1:], each[:-1], film).sum() for each in (erased, frames))
-        moves = left > _LEFT_OVER * change
+        # The pyramid would pass over a flat frame, and bring back what has vanished from it.
+        moves = left > _LEFT_OVER * change and np.ptp(erased[-1], axis=(0, 1)).max() > film.threshold
         return Stage(film, scene.layers, rest[-1:], _watched(pyramid, rest, film)[1] if moves else None)
 
     def _poses(self, stage: Stage, leads: Sequence[float]) -> Iterator[list[Pose]]:

@@ -5,8 +5,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from phasecast.objects.blobs import number_blobs
-from phasecast.objects.video import nearest
+from phasecast.objects.video import nearest, number_blobs
 from phasecast.predictor import Clips
 
 _BLACK = 0.02  # of the range; half the pixels must be darker
@@ -33,7 +32,7 @@ def _masks(frames: np.ndarray, most: int) -> np.ndarray:
     whole, bright = np.ones((1, *swept.shape), bool), swept > _BRIGHT
     if np.median(swept) > _BLACK:
         return whole
-    blobs = number_blobs(bright, at_necks=False)
+    blobs = number_blobs(bright)
     masses = np.stack([np.bincount(blobs.ravel(), (frame * bright).ravel()) for frame in frames])
     mass = masses.min(0) * (masses.min(0) > _STEADY * masses.max(0))
     shapes = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass > _SMALLEST * mass.max())]

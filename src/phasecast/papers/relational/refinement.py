@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from phasecast.objects.background import median_where
+from phasecast.objects.background import inpainted
 from phasecast.objects.layer import Layer, Scene, Sprite, flatten, grid, sample
 from phasecast.objects.registration import Template, View, refined
 from phasecast.objects.video import Film, distance, grey, grown
@@ -64,7 +64,10 @@ def polished(scene: Scene, film: Film, *, plain: bool) -> Scene | None:
 def uncovered_ground(layers: list[Layer], film: Film, times: np.ndarray) -> np.ndarray:
     """Return the ground as the frames show it between the layers."""
     covered = (flatten(Scene.posed(layers, time), film.shape)[..., -1] > _COVERED for time in times)
-    return median_where(film[times], np.stack([~grown(mask, 1) for mask in covered]))
+    frames, usable = film[times], np.stack([~grown(mask, 1) for mask in covered])
+    order = np.where(usable, grey(frames), np.inf).argsort(0)
+    middle = np.take_along_axis(order, usable.sum(0, keepdims=True) // 2, 0)
+    return inpainted(np.take_along_axis(frames, middle[..., None], 0)[0], np.asarray(usable.any(0)))
 
 
 def _matted(image: np.ndarray, aligned: Aligned) -> np.ndarray:

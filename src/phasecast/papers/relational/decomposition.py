@@ -1,15 +1,18 @@
-"""Finding the layers of a clip, and judging how well they account for it."""
+"""The layers of a short clip, and judging how well they account for it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from phasecast.objects.layer import Layer, Scene
-from phasecast.objects.linking import spot_scene
-from phasecast.objects.refinement import polished
-from phasecast.objects.segmentation import plain_scene, textured_scene
-from phasecast.objects.video import Film, distance, grown
+from phasecast.objects.background import plain_ground
+from phasecast.objects.following import follow
+from phasecast.objects.layer import Layer, Scene, flatten
+from phasecast.objects.levels import Range, level_and_noise
+from phasecast.objects.matting import layers_of
+from phasecast.objects.video import Film, distance, grey, grown
+from phasecast.papers.relational.refinement import polished
+from phasecast.pyramid import Pyramid
 
 _JUDGED = 4  # frames that a scene is redrawn for
 _TOO_NOISY = 0.3  # of the frames' range: a threshold above it would hide most of any object
@@ -61,19 +64,42 @@ def sum_near(layer: Layer, time: int, plane: np.ndarray) -> float:
     return float(plane[there][grown(image[..., -1] > 0.05, 2)].sum()) if image.size else 0.0
 
 
-def _attempts(film: Film) -> Iterator[Scene | None]:
-    yield spot_scene(film)
-    for finder in (plain_scene, textured_scene):
-        yield (scene := finder(film))
-        yield scene and polished(scene, film, plain=finder is plain_scene)
+def _attempts(pyramid: Pyramid, film: Film) -> Iterator[Scene | None]:
+    """Objects that touch at the start may be apart at the end, so drawn frames are followed backwards too."""
+    plain, spots = plain_ground(film) is not None, True
+    for backwards, fitted in ((False, True), (False, False), (True, False)):
+        if (backwards and (plain or not film.is_footage)) or (not backwards and spots):
+            played = Film(film[::-1], -film.times[::-1], Range(0, 1)) if backwards else film
+            tracks, behind = follow(pyramid, played, spots=fitted)
+            layers, spots = layers_of(tracks, len(film)), any(track.spots for track in tracks)
+            layers = [*map(_reversed, layers)] if backwards else layers
+            yield (scene := Scene(_ground(layers, film, behind), layers))
+            yield polished(scene, film, plain=plain)
 
 
-def find_scene(film: Film) -> tuple[Scene, Account]:
-    """Try spots, then sprites on a plain and a textured ground, and return the best and simplest account."""
+def _reversed(layer: Layer) -> Layer:
+    outlines = {len(layer.track) - 1 - time: outline for time, outline in layer.outlines.items()}
+    return Layer(layer.sprite, layer.track[::-1], layer.twists[::-1], outlines)
+
+
+def _ground(layers: list[Layer], film: Film, behind: np.ndarray) -> np.ndarray:
+    """Solve for the ground from what shows through the layers. Elsewhere it is what was `behind`."""
+    spread = level_and_noise(grey(behind))[1]
+    weight = (film.noise**2 + 1e-5) / (spread**2 + 1e-9)
+    total = weight * behind
+    for time in film.spread(4 * _JUDGED):
+        front = flatten(Scene.posed(layers, time), film.shape)
+        clear = 1 - front[..., -1:]
+        total, weight = total + clear * (film[time] - front[..., :-1]), weight + clear**2
+    return total / weight
+
+
+def find_scene(pyramid: Pyramid, film: Film) -> tuple[Scene, Account]:
+    """Track a short clip, refine its layers where that redraws it better, and return the best account."""
     found: list[tuple[Scene, Account]] = []
     changes = (distance(film[time], film[-1]).max() for time in film.spread(4 * _JUDGED)[:-1])
     if film.threshold < _TOO_NOISY and any(change > film.threshold for change in changes):
-        for scene in _attempts(film):
+        for scene in _attempts(pyramid, film):
             if scene is not None and scene.layers:
                 found.append((scene, Account.of(scene, film)))
                 if found[-1][1].unexplained < _EXACT:

@@ -84,7 +84,7 @@ def best_match(half: Planes, candidates: Choices) -> tuple[Vectors, PerClip]:
     """
     xp = namespace(half)
     cost = smooth(shrink(abs(warps(half[:, :1], candidates * 0.5, _HALF_CELL) - half[:, 1:]), _HALF_CELL))
-    toll = xp.log(squared_length(candidates - candidates[:, :1])[:, :, 0] + 1).clip(0, 3)
+    toll = xp.log(squared_length(candidates - candidates[:, :1])[:, :, 0] + 1)
     cost = cost + toll * (cost * _RELATIVE_TOLL + _ABSOLUTE_TOLL)
     least = xp.amin(cost, 1, keepdims=True)
     wins: Array = floats(cost <= least)[:, :, None]

@@ -127,3 +127,23 @@ def test_a_layer_of_another_size_is_refused(forecaster, layer):
 def test_points_of_another_shape_are_refused(forecaster, points):
     with pytest.raises(InputError, match=r"expected \(N, 2\)"):
         forecaster.carry_points(points, 1)
+
+
+@pytest.mark.parametrize("value", [np.uint8(1), np.uint8(255), np.int16(-1)])
+def test_a_mask_of_integers_moves_as_one_of_booleans(crossing, value):
+    frames, labels = crossing
+    forecaster, mask = watching(frames[:8]), labels[7] != 1
+    assert np.array_equal(forecaster.carry(mask * value, 3), forecaster.carry(mask, 3) * value)
+
+
+def test_one_outlier_does_not_change_how_a_map_moves(crossing):
+    frames, labels = crossing
+    forecaster, depth = watching(frames[:8]), np.where(labels[7] > 0, 2, np.linspace(5, 50, labels.shape[2]))
+    clean = forecaster.carry(depth, 3)
+    depth[-1, 1] = 1e4
+    assert np.mean(abs(forecaster.carry(depth, 3) - clean) > 1) < 0.002
+
+
+@pytest.mark.parametrize("size", [(1, 9), (9, 1), (1, 1)])
+def test_frames_of_one_row_or_column(size):
+    assert watching(np.ones((2, *size)), "fast").carry(np.ones(size, bool), 2).all()

@@ -22,7 +22,7 @@ def watching(frames, model="default"):
 @pytest.fixture(scope="module")
 def half_shaken():
     """Return a texture whose left half stands still, and whose right half shakes at random."""
-    frames = panning(np.random.default_rng(0).normal(0, 1, 14), (1, 0.6), blur=1.5)
+    frames = panning(np.random.default_rng(0).normal(0, 1, 14), (1, 0.6), blur=2.5)
     frames[:, :, :80] = frames[0, :, :80]
     return frames
 
@@ -87,3 +87,9 @@ def test_other_sharpness_is_refused(sharp):
 def test_a_duration_is_every_step_up_to_it(panned, rate, milliseconds, count):
     horizon = timedelta(milliseconds=milliseconds)
     assert len(predict(panned(range(3)), horizon, times=np.arange(3) / rate, model="persistence")) == count
+
+
+def test_it_is_high_straight_after_a_cut():
+    first, second = (panning(range(6), (2, -1), blur=2, seed=seed) for seed in (0, 1))
+    stated = watching([*first, second[0]]).uncertainty(3)
+    assert 0.5 < np.sqrt((stated**2).mean() / ((second[1:4] - second[0]) ** 2).mean()) < 2

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from PIL import Image
 
 import phasecast
 
@@ -87,4 +88,17 @@ def test_masks_are_carried_from_the_last_frame_observed(run, kept, options, newe
 )
 def test_masks_that_do_not_fit_are_refused(refused, shape, cause):
     np.save("masks.npy", np.zeros(shape, np.uint8))
-    assert cause in refused("predict clip.npy --carry masks.npy")
+    assert cause in refused("predict clip.npy --carry masks.npy --uncertainty errors.npy")
+    assert not Path("errors.npy").exists()
+
+
+@pytest.mark.parametrize("name", ["mask.npy", "mask.png"])
+def test_one_mask_keeps_its_labels_as_an_array_or_under_a_palette(run, name):
+    frames = np.load("clip.npy")
+    mask = np.uint8(frames[-1, ..., 0] > 128)
+    picture = Image.fromarray(mask)
+    picture.putpalette([0, 0, 0, 128, 0, 0])
+    picture.save("mask.png")
+    np.save("mask.npy", mask)
+    assert run(f"predict clip.npy --carry {name} --horizon 2 -o out.npy")[0] == 0
+    assert np.array_equal(np.load("out.npy"), watching(frames).carry(mask, 2))

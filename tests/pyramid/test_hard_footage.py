@@ -128,3 +128,42 @@ def test_a_plain_ground_is_no_bar_to_what_is_covering_it():
     for t, frame in enumerate(clip):
         frame[60 + 3 * t :] = 0
     assert phasecast.predict(clip[:6], [3])[0, 76:82].mean() > 90
+
+
+def test_an_object_moves_into_a_white_sky():
+    clip = as_bytes(panning([0] * 11, (0, 0)))
+    clip[:, :40] = 255
+    for t, frame in enumerate(clip):
+        frame[70 - 4 * t : 86 - 4 * t, 50:66] = clip[0, 60:76, 100:116] // 3
+    assert (phasecast.predict(clip[:8], [3])[0, :40] < 200).sum() > 0.5 * (clip[10, :40] < 200).sum()
+
+
+def test_a_fade_leaves_alpha_and_a_lasting_dye_alone():
+    still = as_bytes(panning([0] * 8, (0, 0)))
+    fading = np.uint8(still * 0.9 ** np.arange(8)[:, None, None])
+    future = phasecast.predict(np.stack([fading, fading, still, 255 + 0 * still], -1), [5])[0]
+    assert future[..., 3].min() >= 254
+    assert future[..., 2].mean() == pytest.approx(still.mean(), rel=0.02)
+    assert future[..., 0].mean() < 0.85 * fading[-1].mean()
+
+
+def test_a_fade_ends_in_black():
+    clip = panning(range(11), (2, 0), blur=2) * np.linspace(1, 0, 11, dtype=np.float32)[:, None, None]
+    assert phasecast.predict(clip[:8], 10).min() >= 0
+    assert not phasecast.predict(clip, 3).any()
+
+
+def test_a_cut_to_a_dark_scene_is_no_blank():
+    clip = panning(range(7), (2, -1), blur=3)
+    clip[6] = panning([0], (0, 0), blur=3, seed=1)[0] / 32
+    assert np.array_equal(phasecast.predict(clip, 1)[0], clip[6])
+
+
+def test_a_small_thing_moves_on_when_a_noisy_pan_stops():
+    clip, look = panning(np.minimum(range(10), 6), (2, 0), blur=2), panning([0], (0, 0), seed=1)[0, :12, :12]
+    forecaster = phasecast.Forecaster()
+    for t, frame in enumerate(clip):
+        frame[50:62, 10 + 3 * t : 22 + 3 * t] = look
+    for t, frame in enumerate(noisy(clip)):
+        forecaster.observe(frame)
+        assert t < 7 or forecaster.motion.shift[56, 16 + 3 * t, 0] > 1

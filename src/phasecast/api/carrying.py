@@ -22,6 +22,7 @@ Travel = tuple[Vectors, int]
 
 _MOST_REGIONS = 24  # that move each by itself; any smaller ones move as one
 _LEVELS = 8  # regions that a layer of floats is cut into, by value
+_OUTLYING, _SAMPLE = 0.002, 10_000  # the share at either end that does not stretch those, of so many values
 _INTERIOR = 4  # the power on a cell's share of its region; higher listens less to the rim
 _ALIKE = 4.0  # squared pixels of travel, within which a cell moves as the ground does
 
@@ -95,18 +96,23 @@ def _moved(layer: Planes, travels: Iterable[Travel]) -> Iterator[Planes]:
 
 
 def _regions(layer: np.ndarray, cell: int) -> Planes:
-    """Return each region's share of each cell. The largest region is the ground, and is left out."""
+    """Return each region's share of each cell. The ground, usually the largest, is left out."""
     stride = cell // CELL
-    values = layer[:, stride // 2 :: stride, stride // 2 :: stride]
+    top, left = (min(stride // 2, side - 1) for side in layer.shape[1:])
+    values = layer[:, top::stride, left::stride]
     if values.dtype.kind == "f":
         finite, values = np.isfinite(values), values.astype(np.float64)
-        low, high = values.min(where=finite, initial=np.inf), values.max(where=finite, initial=-np.inf)
-        values = np.where(finite, np.rint((values - low) * (_LEVELS / (high - low)) if high > low else 0), -1)
+        known = values[finite] if finite.any() else np.zeros(1)
+        low, high = np.quantile(known[:: 1 + len(known) // _SAMPLE], [_OUTLYING, 1 - _OUTLYING])
+        low, high = (low, high) if high > low else (known.min(), known.max())
+        levels = np.rint((values.clip(low, high) - low) * (_LEVELS / (high - low))) if high > low else 0
+        values = np.where(finite, levels, -1)
     labels = values[0]
     for channel in values[1:]:
         labels = labels.astype(np.int64) * 1_000_003 + channel.astype(np.int64)
-    if labels.dtype == bool:  # a mask's ground is where it is false, however little that is
-        masks = labels[None]
+    marked = labels[labels != 0]
+    if (marked == marked[:1]).all():  # a mask's ground is where it is 0, however little that is
+        masks = labels[None] != 0
     else:
         names, counts = np.unique(labels, return_counts=True)
         masks = labels == names[np.argsort(-counts, kind="stable")[:_MOST_REGIONS], None, None]

@@ -15,8 +15,10 @@ from phasecast.batch import tasks
 from phasecast.batch.scheduler import Show, shown_shares
 from phasecast.errors import InputError
 from phasecast.io import Clip, pipes, read, usual_suffix
+from phasecast.io.choice import Choice
 from phasecast.io.destinations import check_not_input, inputs_of
 from phasecast.io.labelled.results import Labelling
+from phasecast.io.npy import shapes_in
 from phasecast.io.writing import check_destination, video_rate, write
 
 EXACT = (".npy", ".npz", ".tif", ".tiff", ".nc")  # formats that hold floats
@@ -43,13 +45,13 @@ class Forecasting(tasks.Task):
 
     def make(self, clip: Clip, output: str, show: Show) -> str | None:
         (forecaster, past), leads = self._fed(self._past(clip), show), self._leads(clip)
+        errors = forecaster.uncertainty(leads) if self.uncertainty else None
+        said = self._written(forecaster, clip, past, output, show)
         if self.uncertainty:
-            errors = forecaster.uncertainty(leads)
             if past.grid is not None:
                 labelling = Labelling.of(past[-1:].to_xarray()[0], None, None)
                 errors = labelling.on_fields("uncertainty", errors, forecaster.step, leads)
             write(self.uncertainty, errors, rate=past.rate and video_rate(past.rate), overwrite=True)
-        said = self._written(forecaster, clip, past, output, show)
         also = f", and their uncertainty to {self.uncertainty}" if self.uncertainty else ""
         return None if output == pipes.STANDARD else said + also
 
@@ -134,7 +136,9 @@ class Carrying(Forecasting):
 
     def _layer(self, clip: Clip) -> Clip:
         """Return the one that lies on the last frame observed."""
-        layers, last = read(self.layers), len(self._past(clip)) - 1
+        path, last, area = Path(self.layers), len(self._past(clip)) - 1, clip.shape[1:3]
+        alone = path.suffix == ".npy" and path.is_file() and shapes_in(path, Choice())[0] == area
+        layers = read(path, axes="YX" if alone else None, palette=False)
         if len(layers) not in (1, last + 1, len(clip)):
             raise InputError(
                 f"{self.layers} holds {len(layers)} layers and {clip.path} {len(clip)} frames; "

@@ -20,6 +20,7 @@ class Choice(NamedTuple):
     scale: float | None = None
     offset: float | None = None
     units: str | None = None
+    palette: bool = True
 
     @property
     def codes(self) -> bool:

@@ -46,6 +46,7 @@ def read(
     scale: float | None = None,
     offset: float | None = None,
     units: str | None = None,
+    palette: bool = True,
 ) -> Clip:
     """Open a video, an animation, a TIFF stack, a NetCDF field, radar scans or a NumPy array as a lazy clip.
 
@@ -60,12 +61,13 @@ def read(
         scale: With `offset`, what gives a value: `offset + scale * number`. They outrank the file's own.
             With any of these three, a picture's palette is left out, and its indices are the numbers.
         units: Those of the values, such as "dBZ" or "mm/h".
+        palette: False reads the indices of pictures that have one, such as masks of labels.
 
     Raises:
         InputError: the file is missing, empty, damaged, too large, ambiguous or of an unsupported kind.
     """
     names, marks = as_paths(path), tuple(no_data) if isinstance(no_data, Iterable) else (no_data,)
-    choice = Choice(variable, axes, marks, scale, offset, units).checked()
+    choice = Choice(variable, axes, marks, scale, offset, units, palette).checked()
     try:
         files = _files_of(names[0]) if len(names) == 1 else in_numeric_order(names)
         kinds = {file: kind_of(file, alone=len(files) == 1) for file in files}
@@ -134,7 +136,7 @@ def _open_plain(kind: str, path: Path, files: list[Path], choice: Choice) -> Sou
         from phasecast.io.images import read_images, read_indices
 
         check_one_series(files)
-        if choice.codes and (indexed := read_indices(path, files)):
+        if (choice.codes or not choice.palette) and (indexed := read_indices(path, files)):
             return indexed
         return read_images(path, files) if len(files) > 1 else read_animation(files[0])
     if len(files) > 1:

@@ -119,7 +119,7 @@ def find_spots(frames: np.ndarray, noise: float, threshold: float) -> Spots | No
     spots, shapes = _peaks(frames, changing, float(np.quantile(still, 0.99)))
     if not 0 < len(spots.times) <= _CLUSTER * shapes or np.bincount(spots.times).max() > MOST_SPOTS:
         return None
-    y, x = np.array(np.nonzero(changing), np.float32)
+    y, x = (places.astype(np.float32) for places in np.nonzero(changing))
     problem = _Problem(frames[:, changing], x, y, level, spread**2 + 1e-9, noise)
     fit = _solved(problem, spots)
     if _EXPLAINED < problem.unexplained(fit) < 3 * _HOPELESS:

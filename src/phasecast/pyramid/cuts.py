@@ -20,6 +20,7 @@ from phasecast.ops.arrays import (
 
 _REPEAT = 0.25  # of the usual change; a codec leaves up to about that much in a repeated frame
 _UNEXPLAINED = 0.5  # of a repeated frame's squared change, at the least: it is noise, not slower motion
+_STIRRING = 0.02  # of the variance; one cell whose motion explains more is a small thing moving, in noise
 _CUT = 0.12  # of the frame's variance, left unexplained by motion...
 _CUT_JUMP = 5.0  # ...and this many times what was left a frame before
 _FIRST_MISMATCH = 0.2  # stands in for that on a first pair, which must be plainly unrelated to be a cut
@@ -62,10 +63,12 @@ class Cuts(NamedTuple):
 
         The pair has unit variance, having been divided by `contrast`, and lies `elapsed` steps apart.
         """
-        xp, errors = namespace(errors), errors.mean((2, 3), keepdims=True)
-        before, mismatch = errors[:, :1], errors[:, 1:]
+        xp, means = namespace(errors), errors.mean((2, 3), keepdims=True)
+        before, mismatch = means[:, :1], means[:, 1:]
+        explained = xp.amax(errors[:, :1] - 2 * errors[:, 1:], (2, 3), keepdims=True)
         change = xp.sqrt(before) * contrast / elapsed
         noisy = (mismatch >= _UNEXPLAINED * before) & ~(relit & (before < _CUT**2))
+        noisy = noisy & (explained <= _STIRRING + 10 * mismatch)
         unchanged = noisy & (change <= _REPEAT * self.usual)
         frozen = self._repeats()[:, :_MOST_HELD].sum(1).reshape(change.shape) == _MOST_HELD
         repeated = unchanged & ~(frozen | self.afresh)

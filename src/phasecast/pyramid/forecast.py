@@ -40,7 +40,7 @@ class State(NamedTuple):
         background, grey = Background.of(picture.grey, picture.whole), picture.grey
         history, trajectory = History.empty(background.share), Trajectory.at_rest(background.share)
         pair, shift = concatenate([background.unrest] * 2), history.velocities[:, 0]
-        light, cuts = Light.steady(grey), Cuts.first(grey)
+        light, cuts = Light.steady(picture.hue), Cuts.first(grey)
         return cls(picture, pair, shift, history, trajectory, background, light, cuts, zeros(grey, 1, 1, 1))
 
 

@@ -21,6 +21,7 @@ Sides = Annotated[Array, "batch 4"]
 
 _SAMPLES = 24  # along each row and column
 _FLAT = 0.03  # of the frame's range; a codec's ringing stays below it
+_BLACK = 0.1  # of that range, above the darkest pixel; video's black level lies within it
 _ABRUPT = 0.6  # of the lines just past a bar, which must differ from it: objects on a plain ground cover less
 
 
@@ -45,12 +46,18 @@ class Letterbox(NamedTuple):
 
 
 def _margins(frame: Planes) -> Annotated[Array, "batch 2"]:
-    """Return how many rows at the top and at the bottom are flat, where they end abruptly."""
+    """Return how many rows at the top and at the bottom are flat, where they end abruptly.
+
+    They must be black, or face each other: one alone may be a sky or a wall, which things do move into.
+    """
     xp, step = namespace(frame), -(-frame.shape[3] // _SAMPLES)
     lines = floats(frame[:, frame.shape[1] // 2, :, (step - 1) // 2 :: step])
     ends = stack([lines, xp.flip(lines, (1,))])[:, :, : 1 + len(lines[0]) // 2]
     away = abs(ends - ends[:, :, :1, :1])
-    differing = floats(away > _FLAT * xp.amax(away, (1, 2, 3), keepdims=True)).mean(3)
+    spread = xp.amax(away, (1, 2, 3), keepdims=True)
+    differing = floats(away > _FLAT * spread).mean(3)
     past = xp.cumsum(floats(xp.cumsum(differing, 2) > 0), 2)
     abrupt = (differing * (abs(past - 3) < 2)).sum(2) > 3 * _ABRUPT
-    return floats(past == 0).sum(2) * abrupt
+    rows = floats(past == 0).sum(2) * abrupt
+    black = ends[:, :, :1, :1] - xp.amin(ends, (1, 2, 3), keepdims=True) <= _BLACK * spread
+    return rows * (black[:, :, 0, 0] | (xp.amin(rows, 1, keepdims=True) > 0))

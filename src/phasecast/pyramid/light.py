@@ -1,9 +1,10 @@
 """Changes of exposure or of light over the whole frame, as a gain and an offset between two pictures."""
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 from phasecast.ops import CELL, inside, shrink, standardised, warp
 from phasecast.ops.arrays import (
+    Array,
     PerClip,
     Planes,
     Vectors,
@@ -22,6 +23,7 @@ _BLOCK = 4  # cells a side; over so many, the error of moving whole cells averag
 _TOLERANCE = 50.0  # median squared residuals, at which a block's say has fallen to a quarter
 _FAINT = 2e-3  # of the contrast; smaller changes are rounding
 _MOST_GAIN = 4.0  # beyond it, one of the pictures is blank
+_UNTOUCHED = 0.1  # of the greatest change in a channel's mean, under which a channel has stayed as it was
 _TREND = 3  # changes in a row that make a trend; fewer would take flicker for one
 _FARTHEST = 16.0  # steps for which a trend is continued
 
@@ -33,10 +35,15 @@ class Light(NamedTuple):
     offsets: Planes
     drifts: Planes
     """What each did to the mean."""
+    lit: Annotated[Array, "batch channel 1 1"]
+    """1 for each channel that the newest touched, and 0 for one such as alpha, or a dye that lasts."""
+    tints: Annotated[Array, "batch channel 1 1"]
+    """What it added to each of those, beyond the offset."""
 
     @classmethod
-    def steady(cls, like: Planes) -> Self:
-        return cls(*[zeros(like, _TREND, 1, 1)] * 3)
+    def steady(cls, channels: Planes) -> Self:
+        none = zeros(channels, _TREND, 1, 1)
+        return cls(none, none, none, 1 + 0 * channels, 0 * channels)
 
     @property
     def changed(self) -> PerClip:
@@ -45,26 +52,39 @@ class Light(NamedTuple):
     def extended(self, earlier: Planes, later: Planes, shift: Vectors, allowed: PerClip) -> Self:
         """Add the change between two grey pictures, whose cells are expected to have moved by `shift`."""
         change = _change(detached(earlier), detached(later), detached(shift))
-        return type(self)(
-            *(concatenate([x * allowed, old[:, :-1]]) for x, old in zip(change, self, strict=True))
-        )
+        changes = (concatenate([x * allowed, old[:, :-1]]) for x, old in zip(change, self[:3], strict=True))
+        return self._make([*changes, *self[3:]])
+
+    def shared_out(self, earlier: Planes, later: Planes) -> Self:
+        """Find what the newest change did to each channel. What motion did to all their means cancels."""
+        if later.shape[1] == 1 or not possible(self.changed):
+            return self
+        before, after = (floats(sampled(detached(x))).mean(2)[..., None, None] for x in (earlier, later))
+        xp, moved = namespace(later), abs(after - before)
+        lit = floats(moved >= _UNTOUCHED * xp.amax(moved, 1, keepdims=True))
+        added = after - before * xp.exp(self.log_gains[:, :1])
+        return self._replace(lit=lit, tints=(added - added.mean(1, keepdims=True)) * self.changed)
 
     def applied(self, earlier: Planes) -> Planes:
-        """Return a picture of the frame before the newest, in the newest's light."""
+        """Return the grey or the channels of the frame before the newest, in the newest's light."""
         if not possible(self.changed):
             return earlier
-        return earlier * namespace(earlier).exp(self.log_gains[:, :1]) + self.offsets[:, :1]
+        lit, tints = (1, 0) if earlier.shape[1] == 1 else (self.lit, self.tints)
+        return (
+            earlier * namespace(earlier).exp(self.log_gains[:, :1] * lit)
+            + (self.offsets[:, :1] + tints) * lit
+        )
 
-    def ahead(self, steps: PerClip) -> tuple[PerClip, PerClip] | None:
-        """Return the gain and the offset that a steady trend will have made, unless there is none."""
+    def ahead(self, steps: PerClip) -> tuple[Planes, Planes] | None:
+        """Return each channel's gain and offset that a steady trend will have made, unless there is none."""
         xp = namespace(steps)
         least, most = (pick(self.drifts, 1, keepdims=True) for pick in (xp.amin, xp.amax))
         if not possible(least * xp.sign(most) > 0):
             return None
         share = xp.where(most > 0, least, -most).clip(0) / (abs(least + most) * 0.5 + 1e-30)
-        steps = steps.clip(0.0, _FARTHEST) * share**2
+        steps = steps.clip(0.0, _FARTHEST) * share**2 * self.lit
         rate, offset = (changes.mean(1, keepdims=True) for changes in self[:2])
-        rate = rate.clip(-0.3, 0.1)
+        rate, offset = rate.clip(-0.3, 0.1), offset + self.tints
         return xp.exp(rate * steps), offset * steps * xp.exp(rate * (steps - 1) * 0.5)
 
 

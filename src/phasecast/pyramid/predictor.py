@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from phasecast.fields import Field, FieldModel, History, Verdict
-from phasecast.ops import CELL, agreement, enlarge, inside, sourced
+from phasecast.ops import CELL, agreement, enlarge, inside, shrink, sourced
 from phasecast.ops.arrays import (
     PIXELS,
     PerClip,
@@ -31,7 +31,7 @@ from phasecast.pyramid.uncertainty import Evidence, uncertainty
 
 CONTEXT = 12
 """Frames that have a say in a forecast, near enough."""
-_FLAT = 0.05  # of the spread of the frame before, under which a frame is blank but for noise
+_FLAT, _NOISY = 0.01, 0.04  # of the spread of the frame before: what a blank keeps, and what noise may add
 _LEADS_KEPT = 5  # more are advanced while the first are drawn
 _FIELD = FieldModel()
 
@@ -146,6 +146,7 @@ class Pyramid:
         picture, unseen = Picture.of(frame, seen, before.scale, before.hue), stream.state.unseen
         steps = unseen + elapsed if possible(unseen > 0) else float(elapsed)
         state, searched = self._step(self.weights, stream.state, picture, steps)
+        state = state._replace(light=state.light.shared_out(stream.frame, frame))
         background = remembered(stream.background, frame, state, threads)
         letterbox, ready = Letterbox.of(frame, stream.letterbox), newest.result() if newest else None
         new = Stream(frame, seen, background, state, letterbox, newest=ready, searched=(*searched,))
@@ -159,7 +160,7 @@ class Pyramid:
         # A frame with no data only lets time pass, and so does a single flat one among frames that are not.
         blank = _is_void(seen, unseen)
         if possible(state.cuts.afresh):
-            blank = blank | ((_spread(picture) < _FLAT * _spread(before)) & (unseen == 0))
+            blank = blank | (_is_flat(picture, before) & (unseen == 0) & ~stream.state.light.changed)
         if possible(blank):
             old, new = (x.alike(stream.seen is not None or seen is not None) for x in (stream, new))
             new = chosen(blank, old._replace(state=old.state._replace(unseen=0 * unseen + steps)), new)
@@ -224,5 +225,8 @@ def _is_void(seen: Planes | None, like: PerClip) -> PerClip:
     return like < 0 if seen is None else namespace(seen).amax(seen, PIXELS, keepdims=True) == 0
 
 
-def _spread(picture: Picture) -> PerClip:
-    return kernels(picture.grey).moments(detached(picture.grey))[1]
+def _is_flat(picture: Picture, before: Picture) -> PerClip:
+    """Tell whether next to nothing is left of the contrast, or only noise. A dark scene has shapes in it."""
+    greys = before.grey, picture.grey, shrink(picture.grey, CELL)
+    was, left, coarse = (kernels(grey).moments(detached(grey))[1] for grey in greys)
+    return left < was * (_FLAT + _NOISY * floats(2 * coarse < left))

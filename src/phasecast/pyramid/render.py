@@ -4,6 +4,7 @@ A phase ramp is a shift, so overlap-adding shifted cells and resampling are two 
 is the faster.
 """
 
+import math
 from functools import reduce
 from typing import NamedTuple, Self
 
@@ -88,12 +89,10 @@ def render(
     if sharp < 1:
         faded = enlarge(fields.damping[:, :1] * (onset * (1 - sharp)), CELL, unrest.shape) * gain
         gain, added = gain - faded, _damped(moved[:, :-1], fields.damping[:, 1:], CELL) * faded + added
-    if light := state.light.ahead(fields.steps):
-        gain, behind, added = gain * light[0], behind * light[0], added * light[0] + light[1]
-        limits = limits and (
-            namespace(gain).minimum(limits[0], limits[0] * light[0] + light[1]),
-            namespace(gain).maximum(limits[1], limits[1] * light[0] + light[1]),
-        )
+    if (light := state.light.ahead(fields.steps)) and limits:
+        xp, (low, high) = namespace(gain), limits
+        darkest = xp.maximum(low * light[0] + light[1], xp.where(low < 0, -math.inf, 0 * low))
+        limits = xp.minimum(low, darkest), xp.maximum(high, high * light[0] + light[1])
     cell = CELL * scale
     nodes = newest.nodes(shift * scale, cell)
 
@@ -104,6 +103,7 @@ def render(
         weight, rest = (enlarge_strip(planes, scale, rows, width) for planes in (gain, added))
         sums = warped * weight + rest if sharp == 1 else accumulate(rest, warped, weight)
         sums = accumulate(sums, background[number], enlarge_strip(behind, scale, rows, width))
+        sums = sums * light[0] + light[1] if light else sums
         return to_bytes(sums) if limits is None else clamp(sums, *limits)
 
     return _joined(list(side_by_side(strip, range(len(background)), threads)))

@@ -15,6 +15,7 @@ from phasecast.pyramid.networks import Weights, uncertainty_network
 from phasecast.pyramid.occlusion import Fields
 
 _FLOOR = 1e-5  # of the frame's variance, which no forecast is trusted beyond
+_UNKNOWN = 2.0  # times the detail's energy, a step: about what a shift of two pixels costs
 
 
 class Evidence(NamedTuple):
@@ -25,6 +26,8 @@ class Evidence(NamedTuple):
     cells: Planes
     """Their means, the mismatch in hindsight, and the share that comes from beyond the border."""
     hints: Planes
+    least: Planes
+    """A cell's least error. After a cut, when no motion is known, its detail may go anywhere."""
     spread: PerClip
 
     @classmethod
@@ -61,14 +64,16 @@ class Evidence(NamedTuple):
             compress(concatenate([squared_length(x) for x in (shift, shift - smooth_widely(shift))]), 1e-2),
             concatenate(overall) + 0 * outside,
         ]
-        return cls(energies, cells, concatenate(hints), spread)
+        unknown = (state.cuts.changes[:, :1, None, None] < 0) * (_UNKNOWN * min(lead, CELL))
+        least = _FLOOR + unknown * cells[:, :2].sum(1, keepdims=True)
+        return cls(energies, cells, concatenate(hints), least, spread)
 
 
 def uncertainty(weights: Weights, evidence: Evidence) -> Planes:
     """Return its root, at the size of the small picture."""
-    energies, cells, hints, spread = evidence
+    energies, cells, hints, least, spread = evidence
     xp, (outputs,) = namespace(hints), weights.run(uncertainty_network, hints)
     shares, count = xp.exp((2 * outputs).clip(-12.0, 6.0)), energies.shape[1]
-    nearby = smooth((shares[:, count:] * cells).sum(1, keepdims=True))
+    nearby = smooth((shares[:, count:] * cells).sum(1, keepdims=True) + least)
     factors = enlarge(concatenate([shares[:, :count], nearby]), CELL, energies.shape)
-    return xp.sqrt((factors[:, :-1] * energies).sum(1, keepdims=True) + factors[:, -1:] + _FLOOR) * spread
+    return xp.sqrt((factors[:, :-1] * energies).sum(1, keepdims=True) + factors[:, -1:]) * spread

@@ -44,7 +44,8 @@ class Scale(NamedTuple):
     @property
     def colours(self) -> np.ndarray:
         ramp = np.linspace(20, 250, len(self.levels)).astype(np.uint8)
-        return np.vstack([np.uint8([DRY]), cv2.applyColorMap(ramp[:, None], cv2.COLORMAP_TURBO)[:, 0, ::-1]])  # type: ignore[arg-type]
+        wet = cv2.applyColorMap(ramp[:, None], cv2.COLORMAP_TURBO)[:, 0, ::-1]
+        return np.vstack([np.array([DRY], np.uint8), wet])
 
 
 REFLECTIVITY = np.arange(5.0, 60, 5)

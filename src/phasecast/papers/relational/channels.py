@@ -111,7 +111,9 @@ def _object_masks(signal: np.ndarray, threshold: float) -> tuple[np.ndarray, np.
     sure = (np.ptp(signal, axis=0) > _SURE * threshold) & (shapes > 0)
     if not sure.any():
         sure = np.abs(signal[-1]) > _SURE * threshold
-    scenery = (np.bincount(shapes[sure], minlength=count) == 0)[shapes] & (shapes > 0)
+    scenery = (np.bincount(shapes[sure], minlength=count) == 0).take(np.asarray(shapes, np.intp)) & (
+        shapes > 0
+    )
     return masks & ~scenery, scenery
 
 
@@ -144,7 +146,7 @@ def _partial_track(
         velocity = 0j
         for known, time in pairwise(outward):
             # A sliver may correlate best with a part that looks like it, so the course so far is tried too.
-            shown, onward = view(time), Pose(track[known] + velocity * (time - known))
+            shown, onward = view(int(time)), Pose(track[known] + velocity * (time - known))
             poses = (
                 refined(template, shown, x) for x in (shifted(template, shown, Pose(track[time])), onward)
             )

@@ -148,9 +148,12 @@ def test_the_user_outranks_the_file():
     assert clip.to_xarray().units == "mm"
 
 
-def test_a_quick_look_among_the_scans_is_passed_over():
-    scans.palette_picture("look.png", NUMBERS)
-    assert len(read(archive("odim"))) == 3
+@pytest.mark.parametrize("looks", [1, 3, 4])
+def test_quick_looks_among_the_scans_are_passed_over(looks):
+    for index in range(looks):
+        scans.palette_picture(f"{index}.png", NUMBERS)
+    clip = read(archive("odim"))
+    assert (len(clip), clip.units) == (3, "mm h-1")
 
 
 @pytest.mark.parametrize(

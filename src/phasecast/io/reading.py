@@ -83,8 +83,9 @@ def read(
 def _files_of(path: Path) -> list[Path]:
     if path.is_dir():
         files, scans = list_folder(path, FRAME_SUFFIXES), list_folder(path, agencies.SUFFIXES)
-        # An archive of scans often holds a quick look or a forecast too.
-        if len(scans) > len({*files} - {*scans}) and agencies.agency_format(scans[0], _head(scans[0])):
+        # An archive of scans often holds forecasts too, or a quick look of each scan.
+        is_archive = len(scans) > 1 or (scans and {*files} <= {*scans})
+        if is_archive and agencies.agency_format(scans[0], _head(scans[0])):
             return scans
         if files:
             return files

@@ -190,3 +190,9 @@ def test_nwc_safs_time_and_its_rate_among_its_other_fields():
         )
     clip = read(".")
     assert (clip.to_xarray().name, [*clip.times]) == ("crr_intensity", [0, 900])
+
+
+def test_the_user_outranks_the_file_on_undetect_too():
+    scans.geotiff("a.tif", NUMBERS, 0, units="", undetect="0")
+    assert read("a.tif", units="dBZ")[0][1, 0] == -32
+    assert np.isnan(read("a.tif", no_data=0)[0][1, 0])

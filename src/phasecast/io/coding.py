@@ -26,7 +26,10 @@ class Coding(NamedTuple):
     def overruled(self, choice: Choice) -> Self:
         scale = self.scale if choice.scale is None else choice.scale
         offset = self.offset if choice.offset is None else choice.offset
-        return self._replace(scale=scale, offset=offset, marks=(*self.marks, *choice.no_data))
+        undetect = None if self.undetect in choice.no_data else self.undetect
+        return self._replace(
+            scale=scale, offset=offset, marks=(*self.marks, *choice.no_data), undetect=undetect
+        )
 
     def dtype(self, stored: np.dtype) -> np.dtype:
         """Return that of the values. Radar has no use for more than float32."""

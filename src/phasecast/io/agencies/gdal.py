@@ -76,7 +76,7 @@ def _geotiff_scan(file: Path, raster: DatasetReader, band: int) -> Scan:
     if (scale, offset) == (1, 0):
         scale, offset = number("gain", "scalefactor") or 1, number("offset", "addoffset") or 0
     marks = tuple(x for x in (raster.nodatavals[index], number("nodata", "fillvalue")) if x is not None)
-    coding = Coding(scale, offset, marks, number("undetect"), quantity.dry)
+    coding = Coding(scale, offset, marks, number("undetect"))
     time, load = _geotiff_time(file, tags), partial(_load, file, "GTiff", band, None)
     return Scan(
         file, quantity, raster.shape, np.dtype(raster.dtypes[index]), load, coding, time, _place(raster)
@@ -110,7 +110,7 @@ def _grib_scan(file: Path, raster: DatasetReader, band: int, name: str) -> Scan:
     coding = Coding(marks=tuple(x for x in [raster.nodatavals[band - 1]] if x is not None))
     if tags.get("GRIB_DISCIPLINE", "").startswith(MRMS):
         if quantity.units == "dBZ":
-            coding = Coding(marks=(*coding.marks, -999), undetect=-99, dry=quantity.dry)
+            coding = Coding(marks=(*coding.marks, -999), undetect=-99)
         elif units in MRMS_AMOUNTS:
             coding = Coding(marks=(*coding.marks, -1, -3))
     time = datetime.fromtimestamp(int(tags["GRIB_VALID_TIME"].split()[0]), UTC).replace(tzinfo=None)

@@ -72,7 +72,6 @@ def _odim(file: Path, root: h5py.File, choice: Choice) -> Scan:
         what.get("offset", 0),
         (what.get("nodata", math.nan),),
         what.get("undetect"),
-        quantity.dry,
     )
     start, end = (_odim_time(what, prefix) for prefix in ("start", "end"))
     period = (end - start).total_seconds() if quantity == AMOUNT and start and end else 0.0

@@ -110,7 +110,7 @@ def _as_chosen(scan: Scan, choice: Choice) -> Scan:
     quantity = (
         scan.quantity._replace(units=choice.units, standard_name=None) if choice.units else scan.quantity
     )
-    return scan._replace(quantity=quantity, coding=scan.coding.overruled(choice))
+    return scan._replace(quantity=quantity, coding=scan.coding.overruled(choice)._replace(dry=quantity.dry))
 
 
 def _describe(scan: Scan) -> str:

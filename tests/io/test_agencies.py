@@ -196,3 +196,10 @@ def test_the_user_outranks_the_file_on_undetect_too():
     scans.geotiff("a.tif", NUMBERS, 0, units="", undetect="0")
     assert read("a.tif", units="dBZ")[0][1, 0] == -32
     assert np.isnan(read("a.tif", no_data=0)[0][1, 0])
+
+
+def test_a_coding_that_is_stored_as_text():
+    clip = read(archive("odim", gain="0.1", offset="0", nodata="255", undetect="0"))
+    np.testing.assert_allclose(clip[0][1, :4], [0, 10, 14, NAN])
+    with pytest.raises(InputError, match=r"a\.h5 is damaged.*'high'"):
+        read(archive("odim", gain="high"))

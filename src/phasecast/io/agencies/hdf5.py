@@ -67,12 +67,9 @@ def _odim(file: Path, root: h5py.File, choice: Choice) -> Scan:
 
     what, where, data = _inherited(root, path, "what"), _inherited(root, path, "where"), root[path]["data"]
     quantity = ODIM_QUANTITIES.get(quantities[path], Quantity(quantities[path].replace("/", "_")))
-    coding = Coding(
-        what.get("gain", 1),
-        what.get("offset", 0),
-        (what.get("nodata", math.nan),),
-        what.get("undetect"),
-    )
+    usual = {"gain": 1, "offset": 0, "nodata": math.nan, "undetect": math.nan}
+    gain, offset, nodata, undetect = (float(what.get(*item)) for item in usual.items())  # they may be text
+    coding = Coding(gain, offset, (nodata,), undetect)
     start, end = (_odim_time(what, prefix) for prefix in ("start", "end"))
     period = (end - start).total_seconds() if quantity == AMOUNT and start and end else 0.0
     time, load = end if period else _odim_time(top, "") or end, partial(_load, file, data.name)
@@ -110,7 +107,7 @@ def _knmi(file: Path, root: h5py.File, choice: Choice) -> Scan:
     # In reflectivity, "missing" is the code 0, and means that there was no echo.
     marks = [calibration.get(f"calibration_{key}", math.nan) for key in ("missing_data", "out_of_image")]
     scale, offset = (float(linear[1]), float(linear[2] or 0)) if linear else (1.0, 0.0)
-    coding = Coding(scale, offset, tuple(mark for mark in marks if mark != 0))
+    coding = Coding(scale, offset, tuple(mark for mark in map(float, marks) if mark != 0))
     overview = _attributes(root, "overview")
     start, end = (
         datetime.strptime(overview[f"product_datetime_{key}"].partition(".")[0], "%d-%b-%Y;%H:%M:%S")

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scans
+import tifffile
 from scans import LEFT, PIXEL, TOP
 
 from phasecast import InputError, read, write
 from phasecast.io.agencies import reader
 
 pytest.importorskip("h5py")
-pytest.importorskip("rasterio")
+rasterio = pytest.importorskip("rasterio")
 pyproj, xr = pytest.importorskip("pyproj"), pytest.importorskip("xarray")
 
 NAN = np.nan
@@ -203,3 +204,21 @@ def test_a_coding_that_is_stored_as_text():
     np.testing.assert_allclose(clip[0][1, :4], [0, 10, 14, NAN])
     with pytest.raises(InputError, match=r"a\.h5 is damaged.*'high'"):
         read(archive("odim", gain="high"))
+
+
+def test_bands_of_one_name_go_by_their_numbers():
+    place = {"crs": scans.LAEA, "transform": rasterio.Affine(PIXEL, 0, LEFT, 0, -PIXEL, TOP)}
+    with rasterio.open("a.tif", "w", "GTiff", 32, 24, 2, dtype="uint8", **place) as file:
+        file.write(np.stack([NUMBERS, NUMBERS // 2]))
+        file.scales, file.descriptions = [0.5] * 2, ["rain"] * 2
+    with pytest.raises(InputError, match="the bands '1', '2'"):
+        read("a.tif")
+    assert read("a.tif", variable="1")[0][1, 1] == 50
+
+
+def test_coded_pages_are_not_taken_for_the_first_alone():
+    scale = '<GDALMetadata><Item name="SCALE" sample="0" role="scale">0.5</Item></GDALMetadata>'
+    tifffile.imwrite("a.tif", np.stack([NUMBERS] * 5), extratags=[(42112, "s", 0, scale, False)])
+    with pytest.raises(InputError, match=r"5 pages.*--axes"):
+        read("a.tif")
+    assert read("a.tif", axes="TYX", scale=0.5).frames[:, 1, 1].tolist() == [50] * 5

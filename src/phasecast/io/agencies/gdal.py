@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from phasecast.errors import InputError
 from phasecast.io.agencies.scan import GZIP, Georeference, Quantity, Scan, unpacked
 from phasecast.io.choice import Choice
 from phasecast.io.coding import Coding
@@ -51,9 +52,17 @@ def is_scan(file: Path) -> tuple[bool, bool]:
 
 def geotiff_scans(file: Path, choice: Choice) -> list[Scan]:
     with _open(file, "GTiff") as raster:
-        bands = {name or str(band): band for band, name in enumerate(raster.descriptions, 1)}
+        if pages := len(raster.subdatasets):
+            raise InputError(
+                f"{file} holds {pages} pages, but a GeoTIFF's scans are its bands; to read the pages' "
+                "numbers, give --axes, such as TYX, and any --scale and --offset"
+            )
+        names = raster.descriptions
+        bands = {
+            name if name and names.count(name) == 1 else str(band): band for band, name in enumerate(names, 1)
+        }
         found = {name: _geotiff_scan(file, raster, band) for name, band in bands.items()}
-    if choice.variable is None and len({scan.time for scan in found.values()}) == len(bands) == raster.count:
+    if choice.variable is None and len({scan.time for scan in found.values()}) == len(bands):
         return [*found.values()]
     return [found[choice.pick(file, found, among=found, kind="bands")]]
 

@@ -222,3 +222,12 @@ def test_coded_pages_are_not_taken_for_the_first_alone():
     with pytest.raises(InputError, match=r"5 pages.*--axes"):
         read("a.tif")
     assert read("a.tif", axes="TYX", scale=0.5).frames[:, 1, 1].tolist() == [50] * 5
+
+
+@pytest.mark.parametrize("lost", [10, 300, 3000])
+def test_a_geotiff_that_has_lost_its_tags_is_refused_in_one_line(lost, caplog):
+    scans.geotiff(path := Path("a.tif"), np.tile(NUMBERS, (3, 3)), 0)
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+    assert not caplog.records

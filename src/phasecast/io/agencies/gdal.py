@@ -36,10 +36,10 @@ MRMS_AMOUNTS = ("mm", "mm/hr", "%", "kg m-2", "km MSL")
 
 def is_scan(file: Path) -> tuple[bool, bool]:
     """Tell whether a TIFF is a map of one quantity, and whether only GDAL's tags explain its codes."""
-    from phasecast.io.tiff.reader import DAMAGE, TiffFile
+    from phasecast.io.tiff.reader import DAMAGE, TiffFile, raising_on_loss
 
     try:
-        with TiffFile(file) as tiff:
+        with raising_on_loss(), TiffFile(file) as tiff:
             page = tiff.pages.first
             coded = bool(
                 re.search(r"(?i)(scale|gain|offset)(_factor)?(\"|&)", str(page.tags.valueof(METADATA_TAG)))

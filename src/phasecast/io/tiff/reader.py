@@ -42,10 +42,11 @@ DAMAGE = (
     zlib.error,
 )
 UNLABELLED = "QI"  # tifffile's letters for an axis that the file does not explain
-# tifffile only logs these, and goes on with the pages that are left, or without their description (tag 270).
+# tifffile only logs these, and goes on with the pages that are left, or without their description (tag 270),
+# their place on the map (33550 to 34737) or GDAL's coding (42112 and 42113).
 LOST_DATA = re.compile(
     r"invalid (page )?offset|corrupted tag list|shaped series .*corrupted file|failed to reshape|no pages"
-    r"|OME series failed to read|TiffTag 270 .*invalid value offset"
+    r"|OME series failed to read|TiffTag (270|33550|33922|34264|3473[567]|4211[23]) .*invalid value offset"
 )
 
 
@@ -96,10 +97,10 @@ def read_tiff(path: Path, files: list[Path], choice: Choice) -> Source:
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[TiffFile, list[TiffPageSeries]]]:
     try:
-        with _raising_on_loss():
+        with raising_on_loss():
             tiff = TiffFile(path)
         with tiff:
-            with _raising_on_loss():
+            with raising_on_loss():
                 page = tiff.pages.first
                 check_frame_size(path, height=page.imagelength, width=page.imagewidth)
                 found = series_of(tiff)
@@ -111,7 +112,7 @@ def _open(path: Path) -> Iterator[tuple[TiffFile, list[TiffPageSeries]]]:
 
 
 @contextmanager
-def _raising_on_loss() -> Iterator[None]:
+def raising_on_loss() -> Iterator[None]:
     messages: list[str] = []
 
     def keep(record: logging.LogRecord) -> bool:

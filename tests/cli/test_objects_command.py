@@ -104,3 +104,12 @@ def test_bad_input_gets_one_line_and_leaves_nothing(run, tmp_path, arguments, me
     assert (status, text.count("\n")) == (1, 1)
     assert message in text
     assert [path.name for path in tmp_path.iterdir()] == ["clip.npy"]
+
+
+def test_it_takes_a_coding(run, tmp_path):
+    frames = np.load("clip.npy")
+    frames[4] = -9
+    np.save("coded.npy", frames)
+    assert run("coded.npy", "--separated", "--no-data", "-9", "--scale", "2", "--offset", "1")[0] == 0
+    rows = csv.DictReader((tmp_path / "objects/tracks.csv").read_text().splitlines())
+    assert {int(row["frame"]) for row in rows} == {*range(10)} - {4}

@@ -31,6 +31,9 @@ def objects(
     ] = None,
     variable: options.VariableOption = None,
     axes: options.AxesOption = None,
+    no_data: options.NoDataOption = None,
+    scale: options.ScaleOption = None,
+    offset: options.OffsetOption = None,
     threads: options.ThreadsOption = None,
     overwrite: options.OverwriteOption = False,
 ) -> None:
@@ -39,7 +42,10 @@ def objects(
     from phasecast.api.timing import leads_of
     from phasecast.batch.tasks import excerpt
 
-    clip = excerpt(phasecast.read(path, variable=variable, axes=axes), start, frames)
+    whole = phasecast.read(
+        path, variable=variable, axes=axes, no_data=no_data or (), scale=scale, offset=offset
+    )
+    clip = excerpt(whole, start, frames)
     leads = leads_of(horizon, None) if horizon else []
     check_report(output, clip, leads, overwrite=overwrite)
     limit_threads(threads)

@@ -113,3 +113,12 @@ def test_it_takes_a_coding(run, tmp_path):
     assert run("coded.npy", "--separated", "--no-data", "-9", "--scale", "2", "--offset", "1")[0] == 0
     rows = csv.DictReader((tmp_path / "objects/tracks.csv").read_text().splitlines())
     assert {int(row["frame"]) for row in rows} == {*range(10)} - {4}
+
+
+def test_a_replaced_report_keeps_no_earlier_future(run, tmp_path):
+    assert run("clip.npy", "--separated", "--frames", "3", "--horizon", "1")[0] == 0
+    assert run("clip.npy", "--separated", "--frames", "4", "--overwrite")[0] == 0
+    assert not [*tmp_path.glob("objects/future.*")]
+    (mine := tmp_path / "objects/future.csv").write_text("my own")
+    assert run("clip.npy", "--separated", "--frames", "3", "--overwrite")[0] == 0
+    assert mine.exists()

@@ -62,6 +62,7 @@ def write_report(
     graph, tracks = [*graph_rows(found, start)], [*track_rows(found, clip.times, start)]
     curves, future = link_curves(found), found.predict(leads) if leads else found.tracks[:0]
     record = {"objects": graph, "tracks": tracks, "links": [*link_rows(curves, start)]}
+    outdated = [] if leads else _earlier_future(folder)
     with ExitStack() as stack:
         if not folder.exists():
             folder.mkdir()
@@ -77,6 +78,17 @@ def write_report(
         Image.fromarray(plot_links(curves, start + np.arange(len(clip)))).save(drafts["links.png"])
         for_video = _overlay(found, clip, future, drafts.get("future.png"), show)
         write(drafts["overlay.mp4"], for_video, like=clip if clip.colour else None)
+    for file in outdated:
+        if file.resolve() not in map(Path.resolve, clip.files):
+            file.unlink(missing_ok=True)
+
+
+def _earlier_future(folder: Path) -> list[Path]:
+    """Return the future of the report that is being replaced, whose objects are numbered otherwise."""
+    with suppress(OSError), (folder / "future.csv").open("rb") as table:
+        if (folder / "tracks.csv").exists() and table.readline().strip() == ",".join(FUTURE).encode():
+            return [folder / "future.csv", folder / "future.png"]
+    return []
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -108,3 +108,9 @@ def test_a_direction_counts_once_enough_has_gone_by():
         return normal.limits(8)[0, DIRECTIONS // 2, 4, 0]
 
     assert 2 / limit_against_the_flow(20) < ALARM < 2 / limit_against_the_flow(400)
+
+
+def test_a_list_of_colour_frames_is_one_normal_clip():
+    frames = np.stack([street(22)[:, :32, :32]] * 3, -1)
+    listed, stacked = (Forecaster(surprise=True, normal=x) for x in ([*frames], [frames]))
+    np.testing.assert_array_equal(watched(frames[:4], listed), watched(frames[:4], stacked))

@@ -148,9 +148,15 @@ def check_normal_length(frames: int) -> None:
 
 
 def clips_of(normal: Any) -> list:
-    """Return a list of clips, also for one clip by itself or a list of its grey frames."""
-    several = isinstance(normal, list | tuple) and not any(getattr(x, "ndim", 0) == 2 for x in normal[:1])
+    """Return a list of clips, also for one clip by itself or a list of its frames."""
+    several = isinstance(normal, list | tuple) and not any(map(_is_frame, normal[:1]))
     return [*normal] if several else [normal]
+
+
+def _is_frame(item: Any) -> bool:
+    """Three axes may also be a grey clip, but not in a tensor, nor where the last is as short as colour's."""
+    axes = getattr(item, "ndim", 0)
+    return axes == 2 or (axes == 3 and (is_tensor(item) or item.shape[-1] <= 4))
 
 
 def as_numpy(planes: Planes) -> np.ndarray:

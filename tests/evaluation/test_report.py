@@ -15,7 +15,7 @@ from PIL import Image
 from rain import showers
 
 import phasecast
-from phasecast.evaluation.entrant import Entrant
+from phasecast.evaluation.model_spec import ModelSpec
 from phasecast.evaluation.report import budget, page
 from phasecast.evaluation.rules import Rules
 from phasecast.evaluation.scores import Evaluation, Scores
@@ -54,7 +54,7 @@ def test_the_largest_studies_leave_room_for_pictures(clips, models, length):
         Survey(Subject(f"{x:099}", ()), (length, 720, 1280, 3), (0, 255), 30, 1, "") for x in range(clips)
     )
     results = [Result(survey, evaluations, dict.fromkeys(names, timeline), None) for survey in surveys]
-    study = Study(tuple(Entrant(name, name, 2, "") for name in names), Rules(10, 1, 2, None, None, 9))
+    study = Study(tuple(ModelSpec(name, name, 2, "") for name in names), Rules(10, 1, 2, None, None, 9))
     excerpts = page.Page(study, results, {}).excerpts
     pictures = sum(len(x.frames) * x.allowance * (1 + models * (4 + budget.MOTION_SHARE)) for x in excerpts)
     assert 0.3 * page.MAX_BYTES < pictures * 4 / 3 < page.MAX_BYTES

@@ -17,7 +17,7 @@ from phasecast.io.destinations import check_not_input, names_folder
 from phasecast.io.grouping import each_named, is_one_clip
 
 if TYPE_CHECKING:
-    from phasecast.evaluation.entrant import Entrant
+    from phasecast.evaluation.model_spec import ModelSpec
 
 NAME = "{name}"
 
@@ -52,17 +52,17 @@ def plan(
 
     A model or a device is refused here, once. A cluster may have a device that is not `local`.
     """
-    from phasecast.evaluation.entrant import Entrant  # it loads torch, which a lone clip does without
+    from phasecast.evaluation.model_spec import ModelSpec  # it loads torch, which a lone clip does without
 
     Forecaster(task.model, device=task.device if local else None)
-    entrant = Entrant.of(task.model, portable_model(task.model))
-    task = replace(task, model=entrant.source)
-    orders = _orders(task, entrant, each_named(paths), output or task.name)
+    spec = ModelSpec.of(task.model, portable_model(task.model))
+    task = replace(task, model=spec.source)
+    orders = _orders(task, spec, each_named(paths), output or task.name)
     left = [order for order in orders if overwrite or not order.receipt.holds()]
-    return partial(_fulfil, task, entrant, overwrite), left, len(orders) - len(left)
+    return partial(_fulfil, task, spec, overwrite), left, len(orders) - len(left)
 
 
-def _orders(task: Task, entrant: "Entrant", sources: list[Path], output: str) -> list[Order]:
+def _orders(task: Task, spec: "ModelSpec", sources: list[Path], output: str) -> list[Order]:
     if output == "-" or not (NAME in output or names_folder(output)):
         example = f"out/{NAME}{Path(output).suffix or '.mp4'}"
         raise InputError(f"-o {output} cannot hold many clips; give a folder, or a pattern such as {example}")
@@ -71,7 +71,7 @@ def _orders(task: Task, entrant: "Entrant", sources: list[Path], output: str) ->
     orders = []
     for source, name in zip(sources, _names(sources), strict=True):
         target = os.path.join(Path.cwd(), pattern.replace(NAME, name))  # noqa: PTH118 - keeps a final slash
-        receipt = Receipt.of(Path(target), (task, entrant.digest, is_open), source)
+        receipt = Receipt.of(Path(target), (task, spec.digest, is_open), source)
         orders.append(Order(str(source), source.absolute(), target, is_open, receipt))
     targets: dict[Path, Order] = {}
     for order in orders:
@@ -101,10 +101,10 @@ def _bare(path: Path) -> Path:
     return path if path.is_dir() else path.with_name(path.stem.removesuffix(".ome") or path.stem)
 
 
-def _fulfil(task: Task, entrant: "Entrant", overwrite: bool, order: Order) -> str:
+def _fulfil(task: Task, spec: "ModelSpec", overwrite: bool, order: Order) -> str:
     if not overwrite and order.receipt.holds():  # by a worker that died before it could say so
         return f"Finished {order.output}"
-    entrant.loaded()  # or the receipt would name weights that did not make the output
+    spec.loaded()  # or the receipt would name weights that did not make the output
     clip = task.read([str(order.source)])
     Path(order.output).parent.mkdir(parents=True, exist_ok=True)
     output = task.checked(clip, order.output + (task.suffix(clip) if order.open else ""), overwrite)

@@ -9,16 +9,16 @@ from phasecast.batch.naming import legible, shortest_names, without_folders
 from phasecast.batch.scheduler import Scheduler, portable_model, progressed
 from phasecast.batch.store import Arrays, Store
 from phasecast.errors import InputError
-from phasecast.evaluation.entrant import Entrant
+from phasecast.evaluation.model_spec import ModelSpec
 from phasecast.evaluation.study import Piece, Result, Study, Subject
 from phasecast.io.destinations import check_file
 from phasecast.io.grouping import each_named, is_one_clip
 
 
-def entrants_of(models: Sequence[str]) -> tuple[Entrant, ...]:
+def model_specs(models: Sequence[str]) -> tuple[ModelSpec, ...]:
     """Each model once, however it is spelt."""
     sources = [*{os.path.normpath(source): source for source in map(portable_model, models)}.values()]
-    return tuple(map(Entrant.of, shortest_names([*map(Path, sources)]), sources))
+    return tuple(map(ModelSpec.of, shortest_names([*map(Path, sources)]), sources))
 
 
 def subjects_of(names: Sequence[str], study: Study) -> list[Subject]:
@@ -55,7 +55,7 @@ def check_outputs(
     if report:
         from phasecast.evaluation.report import check_size
 
-        check_size(len(subjects), len(study.entrants), study.rules.horizon)
+        check_size(len(subjects), len(study.models), study.rules.horizon)
 
 
 def opened_cache(folder: Path) -> Store:
@@ -99,7 +99,7 @@ def write_report(
 ) -> None:
     from phasecast.evaluation.report import Page, drawn
 
-    shared = [*(Path(entrant.source) for entrant in study.entrants), *([store.folder] if store else [])]
+    shared = [*(Path(spec.source) for spec in study.models), *([store.folder] if store else [])]
     paths = {subject.name: [*subject.paths, *shared] for subject in subjects}
     failures = {name: legible(without_folders(error, paths[name])) for name, error in run.failed.items()}
     page = Page(study, results, failures)

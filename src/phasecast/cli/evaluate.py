@@ -95,7 +95,7 @@ def evaluate(
         from phasecast.io.choice import Choice
 
         study = Study(
-            scoring.entrants_of(["field"] if members else models or ["default"]),
+            scoring.model_specs(["field"] if members else models or ["default"]),
             Rules.checked(horizon, stride, warmup, value_range, threshold, window, members, exceed or ()),
             watches=bool(report or surprise or events or normal),
             sharp=sharp,
@@ -105,7 +105,7 @@ def evaluate(
         subjects = scoring.subjects_of(paths, study)
         study = study.with_normal(scoring.subjects_of(normal, study)) if normal else study
         if scheduler is None:  # a cluster may have a device that this machine lacks
-            study.forecaster(study.entrants[0])
+            study.forecaster(study.models[0])
         scoring.check_outputs(study, subjects, report, (surprise, events), overwrite)
         output = report or surprise or events
         unfinished = Store.beside(output) if output and not cache else None
@@ -139,7 +139,7 @@ def _check_suffix(option: str, path: Path | None, *suffixes: str) -> None:
 
 def _print(results: Sequence["Result"], study: "Study", *, several: bool, as_json: bool) -> None:
     if as_json:
-        score_tables.print_json(results, named=several or len(study.entrants) > 1)
+        score_tables.print_json(results, named=several or len(study.models) > 1)
     elif several:
         score_tables.print_by_clip(results, study.rules.horizon)
     else:

@@ -21,7 +21,7 @@ from phasecast.api.layouts import as_array, checked_layout
 from phasecast.api.quantities import units_of
 from phasecast.api.surprise import check_normal_length
 from phasecast.errors import InputError
-from phasecast.evaluation.entrant import Entrant
+from phasecast.evaluation.model_spec import ModelSpec
 from phasecast.evaluation.rules import Rules
 from phasecast.evaluation.scaling import ValueRange, range_of
 from phasecast.evaluation.scores import Evaluation
@@ -84,7 +84,7 @@ class Piece(NamedTuple):
     """One model's forecasts from a run of a clip's frames."""
 
     survey: Survey
-    entrant: Entrant
+    spec: ModelSpec
     frames: range
 
 
@@ -105,7 +105,7 @@ class Result(NamedTuple):
 class Study:
     """What all the jobs share. If it `watches`, every frame gets a surprise score."""
 
-    entrants: tuple[Entrant, ...]
+    models: tuple[ModelSpec, ...]
     rules: Rules
     watches: bool = False
     sharp: float = 0.0
@@ -119,10 +119,10 @@ class Study:
             return stored.clip
         return read(subject.paths, **self.choice._asdict())
 
-    def forecaster(self, entrant: Entrant, clip: Clip | None = None, *, surprise: bool = False) -> Forecaster:
+    def forecaster(self, spec: ModelSpec, clip: Clip | None = None, *, surprise: bool = False) -> Forecaster:
         members = self.rules.members
-        make = partial(Ensemble, members, 0) if members else partial(Forecaster, entrant.loaded())
-        normal = _taught(self, entrant) if surprise and self.normal else None
+        make = partial(Ensemble, members, 0) if members else partial(Forecaster, spec.loaded())
+        normal = _taught(self, spec) if surprise and self.normal else None
         return make(
             sharp=self.sharp, device=self.device, surprise=surprise, normal=normal, units=units_of(clip)
         )
@@ -153,9 +153,9 @@ class Study:
 
     def pieces(self, survey: Survey) -> Iterator[Piece]:
         size = PIECE + -PIECE % survey.sequence_length if survey.sequences else PIECE
-        for entrant in self.entrants:
+        for spec in self.models:
             for start in range(0, survey.length, size):
-                piece = Piece(survey, entrant, range(survey.length)[start : start + size])
+                piece = Piece(survey, spec, range(survey.length)[start : start + size])
                 if self.watches or survey.sequences or self._origins(piece):
                     yield piece
 
@@ -168,7 +168,7 @@ class Study:
 
     def key(self, piece: Piece) -> str:
         """Return a digest of all that a piece's scores depend on."""
-        about = piece.survey.digest, piece.entrant.digest, piece.frames
+        about = piece.survey.digest, piece.spec.digest, piece.frames
         return digest(
             *about, self.rules, self.watches, self.sharp, self.device, [x.digest for x in self.normal]
         )
@@ -176,14 +176,14 @@ class Study:
     def result(self, survey: Survey, scored: Mapping[Piece, Arrays]) -> Result:
         """Add up a clip's pieces in order of time, whichever finished first."""
         evaluations, timelines, times = {}, {}, None
-        for entrant in self.entrants:
-            parts = [scored[piece] for piece in self.pieces(survey) if piece.entrant == entrant]
+        for spec in self.models:
+            parts = [scored[piece] for piece in self.pieces(survey) if piece.spec == spec]
             tally = Tally(replace(self.rules, value_range=survey.value_range))
             for part in parts:
                 tally.merge(part)
-            evaluations[entrant.name] = tally.evaluation()
+            evaluations[spec.name] = tally.evaluation()
             if self.watches:
-                timelines[entrant.name] = Timeline(*_joined(parts, "timeline").T)
+                timelines[spec.name] = Timeline(*_joined(parts, "timeline").T)
                 times = _joined(parts, "times") if "times" in parts[0] else None
         return Result(survey, evaluations, timelines, times)
 
@@ -192,14 +192,14 @@ class Study:
         return None if others else read_set(path, self.choice)
 
     def _scored_clip(self, piece: Piece, whole: Clip, progressed: Callable[[float], object]) -> Arrays:
-        survey, entrant, frames = piece
+        survey, spec, frames = piece
         lead_in = _LEARNING * (self.watches and not self.normal)
-        start = max(0, frames.start - LEAD_IN_CONTEXTS * entrant.context - lead_in)
+        start = max(0, frames.start - LEAD_IN_CONTEXTS * spec.context - lead_in)
         clip = whole[start : min(frames.stop + self.rules.horizon, survey.length)]
         origins = self._origins(piece)
         warmup = (origins[0] if origins else frames.stop) - start + 1
         rules = replace(self.rules, warmup=warmup, value_range=survey.value_range)
-        forecaster, read_so_far = self.forecaster(entrant, clip, surprise=self.watches), count(1)
+        forecaster, read_so_far = self.forecaster(spec, clip, surprise=self.watches), count(1)
         sums, rows = self._slid(forecaster, clip, rules, lambda: progressed(next(read_so_far) / len(clip)))
         if not self.watches:
             return sums
@@ -208,9 +208,9 @@ class Study:
         return sums | times | {"timeline": np.array(rows[own])}
 
     def _scored_set(self, piece: Piece, whole: Clip, progressed: Callable[[float], object]) -> Arrays:
-        survey, entrant, frames = piece
+        survey, spec, frames = piece
         total, timeline = Tally(replace(self.rules, value_range=survey.value_range)), []
-        forecaster, length = self.forecaster(entrant, surprise=self.watches), survey.sequence_length
+        forecaster, length = self.forecaster(spec, surprise=self.watches), survey.sequence_length
         stream = iter(whole[frames.start : frames.stop])
         for done in range(length, len(frames) + 1, length):
             forecaster.reset()
@@ -243,11 +243,11 @@ class Study:
 
 
 @lru_cache(maxsize=8)
-def _taught(study: Study, entrant: Entrant) -> Forecaster:
+def _taught(study: Study, spec: ModelSpec) -> Forecaster:
     """Each worker learns the normal footage once for each model."""
     clips = [study.read(survey.subject) for survey in study.normal]
     return Forecaster(
-        entrant.loaded(), device=study.device, surprise=True, normal=clips, units=units_of(clips[0])
+        spec.loaded(), device=study.device, surprise=True, normal=clips, units=units_of(clips[0])
     )
 
 

@@ -27,7 +27,7 @@ VARIANTS = {
     "feedback": {"feedback": True},
     "moving window": {"moving_window": True},
     "shifts": {"refiner": "shifts", "width": 8},
-    "rehearsed shifts": {
+    "iterated shifts": {
         "refiner": "shifts",
         "width": 8,
         "feedback": True,

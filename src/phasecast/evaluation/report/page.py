@@ -49,11 +49,11 @@ class Page:
     def __init__(self, study: Study, results: Sequence[Result], failures: Mapping[str, str]) -> None:
         self._results, rules = results, study.rules
         self._ensembles = "".join(map(ensemble_section, results))
-        series = len(results) * (2 * len(study.entrants) + 1)
+        series = len(results) * (2 * len(study.models) + 1)
         points = min(max(_POINTS // series, _FEWEST_POINTS), _MOST_POINTS)
         self._data: dict[str, Any] = {
             "version": version("phasecast"),
-            "models": [entrant.name for entrant in study.entrants],
+            "models": [spec.name for spec in study.models],
             "leads": shown_leads(rules.horizon),
             "threshold": rules.threshold,
             "window": rules.window,

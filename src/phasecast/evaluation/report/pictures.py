@@ -11,7 +11,7 @@ from PIL import Image
 from phasecast.api import Forecaster
 from phasecast.api.timing import in_steps
 from phasecast.errors import InputError
-from phasecast.evaluation.entrant import Entrant
+from phasecast.evaluation.model_spec import ModelSpec
 from phasecast.evaluation.report.budget import MARKUP_BYTES, MOTION_SHARE, Excerpt
 from phasecast.evaluation.report.colours import Palette
 from phasecast.evaluation.report.figures import dates_of
@@ -47,7 +47,7 @@ def drawn(study: Study, excerpt: Excerpt, progressed: Callable[[float], object])
     """Run each model up to and through an excerpt. Only a horizon's worth of frames is held."""
     clip, leads = study.read(excerpt.survey.subject), shown_leads(study.rules.horizon)
     canvas, frames = _Canvas(clip, excerpt, study.rules.horizon), excerpt.frames
-    watchers = [_Watcher(study, entrant, clip, excerpt) for entrant in study.entrants]
+    watchers = [_Watcher(study, spec, clip, excerpt) for spec in study.models]
     start = min(watcher.start for watcher in watchers)
     for index, frame in enumerate(clip[start : frames.stop], start):
         if index in frames:
@@ -66,12 +66,12 @@ class _Forecast(NamedTuple):
 class _Watcher:
     """A model, with the forecasts that wait for their truth, and its motion fields at a small size."""
 
-    def __init__(self, study: Study, entrant: Entrant, clip: Clip, excerpt: Excerpt) -> None:
+    def __init__(self, study: Study, spec: ModelSpec, clip: Clip, excerpt: Excerpt) -> None:
         frames, self._length = excerpt.frames, excerpt.survey.sequence_length
-        self.start = max(0, frames.start - study.rules.horizon - entrant.context)
+        self.start = max(0, frames.start - study.rules.horizon - spec.context)
         self.waiting: defaultdict[int, dict[int, _Forecast]] = defaultdict(dict)
         self.fields: dict[int, Field] = {}
-        self._forecaster, self._times, self._frames = study.forecaster(entrant, clip), clip.times, frames
+        self._forecaster, self._times, self._frames = study.forecaster(spec, clip), clip.times, frames
 
     def observe(self, index: int, frame: np.ndarray, leads: Sequence[int]) -> None:
         if index < self.start:

@@ -64,7 +64,7 @@ class ThesisSettings:
         if self.feedback and self.refiner in ("none", "residual"):
             raise ValueError(f"refiner={self.refiner} has no output to feed back; use correlations or shifts")
         if self.rehearsals and self.refiner != "shifts":
-            raise ValueError(f"refiner={self.refiner} cannot rehearse; use shifts")
+            raise ValueError(f"refiner={self.refiner} has no refinement iterations (rehearsals); use shifts")
         if self.refiner == "correlations" and (self.cell**2 * (2 * self.reach + 1)) ** 2 > _MOST_WEIGHTS:
             raise ValueError(
                 f"cells of {self.cell} pixels need over {_MOST_WEIGHTS:,} weights; use smaller ones"

@@ -11,7 +11,7 @@ from phasecast.io.digests import digest
 from phasecast.models import Predictor
 
 
-class Entrant(NamedTuple):
+class ModelSpec(NamedTuple):
     """A model: its `name` for people, its `source` for workers, and a `digest` of its weights."""
 
     name: str

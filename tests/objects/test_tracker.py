@@ -129,3 +129,11 @@ def test_walkers_who_start_as_one_blob_get_a_track_each_once_they_part():
     tracks = np.stack([50 + 36j - TIMES[:30], 56 + 36j + 1.5 * TIMES[:30]])
     last = places(find_objects(filmed(tracks)))[:, -1]
     assert np.sort(last[np.isfinite(last)]) == pytest.approx(tracks[:, -1], abs=4)
+
+
+@pytest.mark.parametrize("resumed", [12, 23])
+def test_a_long_pause_in_the_recording_ends_every_track(resumed):
+    times = TIMES[:24] + 1e6 * (TIMES[:24] >= resumed)
+    seen = np.isfinite(places(find_objects(filmed([15 + 34j + 4 * TIMES[:24]]), times=times)))
+    assert seen[:, resumed - 1].any()
+    assert not (seen[:, resumed - 1] & seen[:, resumed]).any()

@@ -33,6 +33,8 @@ class Tracker:
 
     def update(self, time: int, now: Measured, spots: list[Detection] | None, *, may_cut: bool) -> bool:
         """Take in a frame, unless it is of another shot. Any fitted `spots` replace its blobs."""
+        if self.live and now.elapsed > _PATIENCE:  # a pause that no track can coast through
+            return False
         self.background.align(now)
         for track in self.live:
             track.advance(now.elapsed, self._camera(now, track.pose.position))

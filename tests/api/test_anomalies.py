@@ -114,3 +114,8 @@ def test_a_list_of_colour_frames_is_one_normal_clip():
     frames = np.stack([street(22)[:, :32, :32]] * 3, -1)
     listed, stacked = (Forecaster(surprise=True, normal=x) for x in ([*frames], [frames]))
     np.testing.assert_array_equal(watched(frames[:4], listed), watched(frames[:4], stacked))
+
+
+def test_a_forecaster_without_normal_footage_cannot_lend_any():
+    with pytest.raises(InputError, match="no normal footage"):
+        Forecaster(surprise=True, normal=Forecaster(surprise=True))

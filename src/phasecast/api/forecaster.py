@@ -136,6 +136,8 @@ class Forecaster:
         self._watch = Watch() if surprise else None
         if normal is not None and not surprise:
             raise InputError("normal footage only serves the surprise score; add surprise=True")
+        if isinstance(normal, Forecaster) and not (normal._watch and normal._watch.taught):
+            raise InputError("the forecaster in normal= was given no normal footage; give the clips")
         if normal is not None:
             self._watch = normal._watch if isinstance(normal, Forecaster) else self._studied(normal)
 

@@ -53,7 +53,7 @@ class Light(NamedTuple):
         """Add the change between two grey pictures, whose cells are expected to have moved by `shift`."""
         change = _change(detached(earlier), detached(later), detached(shift))
         changes = (concatenate([x * allowed, old[:, :-1]]) for x, old in zip(change, self[:3], strict=True))
-        return self._make([*changes, *self[3:]])
+        return type(self)._make([*changes, *self[3:]])
 
     def shared_out(self, earlier: Planes, later: Planes) -> Self:
         """Find what the newest change did to each channel. What motion did to all their means cancels."""

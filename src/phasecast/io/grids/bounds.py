@@ -40,8 +40,8 @@ class Bounds(NamedTuple):
             if stored is None or stored.shape[-1:] != (2,) or stored.size != 2 * times.size:
                 continue
             stored.set_auto_maskandscale(False)
-            ends = xr.Variable("end", stored[...].ravel(), _units(attrs) | _units(stored.__dict__))
-            ends = dated(ends) if counts_time(ends) else ends
+            counts = xr.Variable("end", stored[...].ravel(), _units(attrs) | _units(stored.__dict__))
+            ends = dated(counts) if counts_time(counts) else counts
             if (ends.dtype.kind in "MO") == (times.dtype.kind in "MO"):
                 offsets = seconds_from(times_of(times).reshape(-1, 1), times_of(ends).reshape(-1, 2))
                 if np.isfinite(offsets).all():

@@ -176,7 +176,9 @@ def _check_times(field: DataArray) -> None:
 def _repeated(times: np.ndarray) -> int | None:
     """Return the index of a time that occurs twice, if one does."""
     order = np.argsort(times, kind="stable")
-    return next(iter(order[1:][times[order[1:]] == times[order[:-1]]]), None)
+    ordered = times[order]
+    again = np.flatnonzero(ordered[1:] == ordered[:-1])
+    return int(order[again[0] + 1]) if len(again) else None
 
 
 @contextmanager

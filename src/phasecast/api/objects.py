@@ -66,7 +66,8 @@ class Layers(Sequence[np.ndarray]):
         """Return an object's image in one frame. All of it is there, even what another object hid."""
         shape = self._shape if self._levels is None else (*self._shape[:2], 1)
         image = flatten(Scene.posed([_enlarged(self._layers[index], self._factor)], time), shape)
-        colour, alpha = image[..., :-1] / np.maximum(image[..., -1:], 1e-6), image[..., -1:].clip(0, 1)
+        cover: np.ndarray = image[..., -1:]
+        colour, alpha = image[..., :-1] / cover.clip(1e-6), cover.clip(0, 1)
         if self._levels is not None:
             colour = np.where(np.eye(len(self), dtype=bool)[index], colour, self._levels)
         return np.dstack([self._bounds.from_unit(colour), alpha])

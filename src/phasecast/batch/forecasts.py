@@ -47,7 +47,7 @@ class Forecasting(tasks.Task):
         (forecaster, past), leads = self._fed(self._past(clip), show), self._leads(clip)
         errors = forecaster.uncertainty(leads) if self.uncertainty else None
         said = self._written(forecaster, clip, past, output, show)
-        if self.uncertainty:
+        if self.uncertainty and errors is not None:
             if past.grid is not None:
                 labelling = Labelling.of(past[-1:].to_xarray()[0], None, None)
                 errors = labelling.on_fields("uncertainty", errors, forecaster.step, leads)

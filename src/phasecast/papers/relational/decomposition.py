@@ -85,7 +85,7 @@ def _reversed(layer: Layer) -> Layer:
 def _ground(layers: list[Layer], film: Film, behind: np.ndarray) -> np.ndarray:
     """Solve for the ground from what shows through the layers. Elsewhere it is what was `behind`."""
     spread = level_and_noise(grey(behind))[1]
-    weight = (film.noise**2 + 1e-5) / (spread**2 + 1e-9)
+    weight = np.asarray((film.noise**2 + 1e-5) / (spread**2 + 1e-9), np.float32)
     total = weight * behind
     for time in film.spread(4 * _JUDGED):
         front = flatten(Scene.posed(layers, time), film.shape)

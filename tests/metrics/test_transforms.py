@@ -29,6 +29,7 @@ def test_forward_derivatives(score):
     torch.testing.assert_close(tangent, (gradient(score) * CHANGE).sum((1, 2, 3)))
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="torch 2.16 has no tracing")
 @pytest.mark.filterwarnings("ignore")  # tracing is deprecated, and warns of every size that it fixes
 def test_a_trace_follows_new_frames(score):
     traced = torch.jit.trace(lambda a, b: score(a, b), (PREDICTION, TRUTH), check_trace=False)

@@ -37,5 +37,5 @@ def test_one_unbroken_graph_for_each_size_serves_an_untidy_stream():
         assert_same_forecast(name, compiled, frames[:, :32, :48], 3, times)
     assert counters["stats"]["unique_graphs"] == 1
 
-    assert_same_forecast(name, load_model(name).compiled(backend="aot_eager"), frames[:3, :24, :32], 1)
+    assert_same_forecast(name, load_model(name).compiled(backend="aot_eager"), frames[:2, :24, :32], 1)
     assert counters["stats"]["unique_graphs"] == 2

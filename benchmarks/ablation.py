@@ -34,8 +34,8 @@ def main(clips: list[Path]) -> None:
 
     whole, ms = score(), _milliseconds(clips[0])
     rows = [
-        ("1. Measure", "the winning candidate, uncorrected", score(_uncorrected())),
-        ("2. Propose", "always start from the prior", score(_unproposed())),
+        ("1. Propose", "always start from the prior", score(_unproposed())),
+        ("2. Measure", "the winning candidate, uncorrected", score(_uncorrected())),
         ("3. Carry", "cells stay on the grid, at their last velocity; no background", score(_pinned())),
         ("4. Synthesise", "each lead drawn from the prediction before it", score(predict=_fed_back)),
         ("5. Damp", "`sharp=True`", score(predict=partial(phasecast.predict, sharp=True))),
@@ -109,4 +109,4 @@ def _milliseconds(clip: Path) -> list[float]:
             timed("sharp", draw)(stream, True)
             timed("damped", draw)(stream, False)
     motion, propose, observe, land, sharp, damped = spent.values()
-    return [motion - propose, propose, observe - motion + land / 2, sharp - land / 2, damped - sharp]
+    return [propose, motion - propose, observe - motion + land / 2, sharp - land / 2, damped - sharp]

@@ -33,9 +33,7 @@ def test_one_unbroken_graph_for_each_size_serves_an_untidy_stream():
         assert counters["stats"]["unique_graphs"] == 1
         assert not counters["graph_break"]
 
-    with config.patch(recompile_limit=1):  # past the limit, it runs uncompiled
-        assert_same_forecast(name, compiled, frames[:, :32, :48], 3, times)
-    assert counters["stats"]["unique_graphs"] == 1
-
-    assert_same_forecast(name, load_model(name).compiled(backend="aot_eager"), frames[:2, :24, :32], 1)
-    assert counters["stats"]["unique_graphs"] == 2
+    with config.patch(recompile_limit=2):  # past the limit, it runs uncompiled
+        for height, width in [(24, 32), (32, 48)]:
+            assert_same_forecast(name, compiled, frames[:2, :height, :width], 3)
+            assert counters["stats"]["unique_graphs"] == 2

@@ -137,3 +137,10 @@ def test_a_long_pause_in_the_recording_ends_every_track(resumed):
     seen = np.isfinite(places(find_objects(filmed([15 + 34j + 4 * TIMES[:24]]), times=times)))
     assert seen[:, resumed - 1].any()
     assert not (seen[:, resumed - 1] & seen[:, resumed]).any()
+
+
+def test_a_step_in_exposure_leaves_a_track_whole():
+    tracks = (15 + 34j + 2 * TIMES)[None]
+    frames = filmed(tracks)
+    frames[38:] = frames[38:] * 0.8
+    assert np.abs(places(find_objects(frames)) - tracks).max() < 5

@@ -83,7 +83,8 @@ class Background:
         """Bring the image to a frame's light, and to where the camera then points."""
         if self.plain:
             return
-        self.image, self.panning = now.light.applied(self.image[None])[0], False
+        relit = now.light.applied(self.image.transpose(2, 0, 1)[None])
+        self.image, self.panning = relit[0].transpose(1, 2, 0), False
         if np.abs(now.camera).max() > _TREMOR:
             shift = np.stack([now.camera.real, now.camera.imag])[None]
             moved = warp(self.image.transpose(2, 0, 1)[None], shift, now.cell)[0].transpose(1, 2, 0)

@@ -2,7 +2,6 @@
 
 import gzip
 import math
-import os
 import random
 import struct
 
@@ -21,8 +20,6 @@ settings.register_profile(
     "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("repeatable")
-if "PYTEST_XDIST_WORKER" in os.environ:  # the workers have a core each
-    torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)

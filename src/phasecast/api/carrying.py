@@ -5,7 +5,6 @@ own interior, and that motion is continued over the ground round it, which keeps
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from phasecast.api.layouts import Array, ArrayLayout, Layout, TensorLayout, as_array
 from phasecast.errors import InputError
 from phasecast.ops import CELL, enlarge, normalised, pooled, positions, shrink, smooth, splat, weighted
-from phasecast.ops.arrays import Planes, Vectors, as_tensor, is_tensor
+from phasecast.ops.arrays import Planes, Vectors, as_numpy, as_tensor, is_tensor
 from phasecast.ops.opencv import MAX_SIDE
 from phasecast.ops.vectors import squared_length
 
@@ -34,7 +33,7 @@ def carried(layer: Array, frames: Layout, travels: Iterable[Travel], count: int)
     if isinstance(layout, ArrayLayout):
         return layout.stack(_moved(layout.copy_planes(layer), travels), count)
     tensor = layout.copy_in(layer.detach().reshape(layout.shape))
-    planes = _on_host(tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor)
+    planes = as_numpy(tensor)
     stacked = layout.stack(map(as_tensor, _moved(planes, travels)), count)
     return stacked.squeeze(-3) if layer.ndim < len(layout.shape) else stacked
 
@@ -42,13 +41,13 @@ def carried(layer: Array, frames: Layout, travels: Iterable[Travel], count: int)
 def carried_points(points: Array, frames: Layout, travels: Iterable[Travel]) -> Array:
     """Return `(..., N, 2)` points at each lead. One that is outside the frame moves as the border does."""
     clips, given = frames.one_plane().shape[: -2 - isinstance(frames, TensorLayout)], as_array(points)
-    start = _on_host(given.double() if is_tensor(given) else given)
+    start = as_numpy(given.double() if is_tensor(given) else given)
     start = start.reshape(*clips, 0, 2) if start.size == 0 else start
     if start.dtype.kind not in "iuf" or start.ndim < 2 or (start.shape[:-2], start.shape[-1]) != (clips, 2):
         expected = ", ".join([*map(str, clips), "N", "2"])
         raise InputError(f"points are {start.dtype} of shape {start.shape}; expected ({expected}), as (x, y)")
     flat = start.reshape(int(np.prod(clips)), -1, 2).astype(np.float64)
-    later = np.stack([flat + _at(_on_host(travel), (flat + 0.5) / cell - 0.5) for travel, cell in travels], 1)
+    later = np.stack([flat + _at(as_numpy(travel), (flat + 0.5) / cell - 0.5) for travel, cell in travels], 1)
     later = later.reshape(*clips, later.shape[1], -1, 2)
     if is_tensor(given):
         return as_tensor(later).to(given.device, given.dtype if given.is_floating_point() else None)
@@ -87,7 +86,7 @@ class _Planes(ArrayLayout):
 def _moved(layer: Planes, travels: Iterable[Travel]) -> Iterator[Planes]:
     regions = None
     for travel, cell in travels:
-        travel = _on_host(travel)
+        travel = as_numpy(travel)
         travel, cell = (shrink(travel, CELL), CELL) if cell == 1 else (travel, cell)
         regions = regions or [_regions(clip, cell) for clip in layer]
         shift = np.concatenate([_landed(*pair, cell) for pair in zip(travel[:, None], regions, strict=True)])
@@ -168,7 +167,3 @@ def _at(field: Vectors, points: np.ndarray) -> np.ndarray:
         x, y = np.moveaxis(np.minimum(low + corner, last), -1, 0)
         total += field[clips, :, y, x] * (1 - abs(points - low - corner)).prod(-1, keepdims=True)
     return total
-
-
-def _on_host(array: Any) -> np.ndarray:
-    return np.asarray(array.numpy(force=True) if is_tensor(array) else array)

@@ -30,14 +30,14 @@ from phasecast.api.loading import (
 from phasecast.api.quantities import Quantity, units_of
 from phasecast.api.results import Forecast, Motion
 from phasecast.api.sequences import Frames, timed_frames
-from phasecast.api.surprise import Surprise, Watch, as_numpy, clips_of
+from phasecast.api.surprise import Surprise, Watch, clips_of
 from phasecast.api.timed_state import Observation, TimedState
 from phasecast.api.timing import Clock, Horizon, Time, in_steps, leads_of
 from phasecast.api.values import Units, is_float
 from phasecast.errors import InputError
 from phasecast.fields import FieldModel
 from phasecast.io.labelled import Labelling
-from phasecast.ops.arrays import Planes, is_tensor, namespace, on_host
+from phasecast.ops.arrays import Planes, as_numpy, is_tensor, namespace, on_host
 from phasecast.ops.opencv import MAX_SIDE
 
 if TYPE_CHECKING:

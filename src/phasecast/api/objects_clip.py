@@ -13,7 +13,7 @@ from phasecast.api.timing import Clock, Times
 from phasecast.api.values import Units, is_float
 from phasecast.errors import InputError
 from phasecast.ops import shrink, to_planes
-from phasecast.ops.arrays import Planes, namespace
+from phasecast.ops.arrays import Planes, as_numpy, namespace
 from phasecast.viz.objects import Previews
 
 WORKING_PIXELS = 250_000
@@ -51,8 +51,7 @@ class WorkingClip:
                 continue
             units = Units.fit(values, units)
             self._offsets[0.0 if units.offset is None else units.offset.reshape(-1)[0].item()] += 1
-            encoded = units.encode(values)
-            image = self._shrunk(encoded if isinstance(encoded, np.ndarray) else encoded.numpy(force=True))
+            image = self._shrunk(as_numpy(units.encode(values)))
             self._check_length(len(self._frames) if isinstance(self._frames, Sized) else index + 1, image)
             self.kept.append(index)
             self.previews.add(index, image)

@@ -46,7 +46,7 @@ class Forecasting(tasks.Task):
     def make(self, clip: Clip, output: str, show: Show) -> str | None:
         (forecaster, past), leads = self._fed(self._past(clip), show), self._leads(clip)
         errors = forecaster.uncertainty(leads) if self.uncertainty else None
-        said = self._written(forecaster, clip, past, output, show)
+        said = self._written(forecaster, clip, past, leads, output, show)
         if self.uncertainty and errors is not None:
             if past.grid is not None:
                 labelling = Labelling.of(past[-1:].to_xarray()[0], None, None)
@@ -55,8 +55,9 @@ class Forecasting(tasks.Task):
         also = f", and their uncertainty to {self.uncertainty}" if self.uncertainty else ""
         return None if output == pipes.STANDARD else said + also
 
-    def _written(self, forecaster: Forecaster, clip: Clip, past: Clip, output: str, show: Show) -> str:
-        leads = self._leads(clip)
+    def _written(
+        self, forecaster: Forecaster, clip: Clip, past: Clip, leads: list[float], output: str, show: Show
+    ) -> str:
         frames, like = self._future(forecaster, clip, leads)
         frames = self._counted(frames, len(leads), show)
         count = pipes.Destination(output, overwrite=True).send(frames, like=like or past, leads=leads)

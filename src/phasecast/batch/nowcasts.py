@@ -61,10 +61,12 @@ class Nowcasting(Forecasting):
             return super()._forecaster(clip)
         return Ensemble(self.members, self.seed, units=units_of(clip), device=self.device)
 
-    def _written(self, forecaster: Forecaster, clip: Clip, past: Clip, output: str, show: Show) -> str:
-        suffix, leads = _suffix(output), self._leads(clip)
+    def _written(
+        self, forecaster: Forecaster, clip: Clip, past: Clip, leads: list[float], output: str, show: Show
+    ) -> str:
+        suffix = _suffix(output)
         if not (self.members or self._draws(clip, suffix) or (suffix == ".nc" and _is_rain(clip))):
-            return super()._written(forecaster, clip, past, output, show)
+            return super()._written(forecaster, clip, past, leads, output, show)
         leads = leads[-1:] if suffix == ".png" else leads
         steps = shown_shares(self._steps(forecaster, leads), len(leads), lambda done: show((1 + done) / 2))
         if suffix in MAPS:

@@ -7,8 +7,9 @@ import numpy as np
 from torch import Tensor
 
 from phasecast.api import Forecaster
-from phasecast.api.surprise import ALARM, as_numpy
+from phasecast.api.surprise import ALARM
 from phasecast.api.surprise.features import root_mean_square, squared_error
+from phasecast.ops.arrays import as_numpy
 
 _PAUSE = 5  # quiet frames that do not end an event
 _BRIEFEST = 3  # frames of alarm that make an event, unless one of them scores twice as much as that takes

@@ -30,6 +30,13 @@ def as_tensor(array: Array) -> Array:
     return torch.from_numpy(array) if isinstance(array, np.ndarray) else array
 
 
+def as_numpy(array: Array) -> np.ndarray:
+    """Return an array as it is, and a tensor as one on the host. Floats of under 32 bits become float32."""
+    if not is_tensor(array):
+        return array
+    return (array.float() if array.is_floating_point() and array.itemsize < 4 else array).numpy(force=True)
+
+
 def namespace(array: Array) -> Any:
     """Return `numpy` or `torch`."""
     return np if isinstance(array, np.ndarray) else sys.modules["torch"]

@@ -4,6 +4,6 @@
 `watch` divides the one by the other as a stream goes by. All of it is NumPy.
 """
 
-from phasecast.api.surprise.watch import ALARM, Surprise, Watch, as_numpy, check_normal_length, clips_of
+from phasecast.api.surprise.watch import ALARM, Surprise, Watch, check_normal_length, clips_of
 
-__all__ = ["ALARM", "Surprise", "Watch", "as_numpy", "check_normal_length", "clips_of"]
+__all__ = ["ALARM", "Surprise", "Watch", "check_normal_length", "clips_of"]

@@ -20,7 +20,7 @@ from phasecast.api.surprise.features import (
 from phasecast.api.surprise.normal import REACH, Normal
 from phasecast.api.values import finite_range
 from phasecast.errors import InputError
-from phasecast.ops.arrays import PIXELS, Planes, as_tensor, is_tensor
+from phasecast.ops.arrays import PIXELS, as_tensor, is_tensor
 
 ALARM = 1.5
 """The score from which a frame is part of an event."""
@@ -157,14 +157,6 @@ def _is_frame(item: Any) -> bool:
     """Three axes may also be a grey clip, but not in a tensor, nor where the last is as short as colour's."""
     axes = getattr(item, "ndim", 0)
     return axes == 2 or (axes == 3 and (is_tensor(item) or item.shape[-1] <= 4))
-
-
-def as_numpy(planes: Planes) -> np.ndarray:
-    if not is_tensor(planes):
-        return planes
-    return (planes.float() if planes.is_floating_point() and planes.itemsize < 4 else planes).numpy(
-        force=True
-    )
 
 
 def _least(features: Features, *frames: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from phasecast.training.muon import Muon
+
 _WARM_UP = 0.02  # of the budget
 _DECAY = 0.7  # of the budget, at its end, over which the rate falls to nothing
 _LONGEST_GRADIENT = 1.0
@@ -16,9 +18,7 @@ class Optimiser:
         matrices = [named.pop(name) for name in list(named) if _orthogonalised(name, named[name])]
         self._parts: list[torch.optim.Optimizer] = []
         if matrices:
-            self._parts.append(
-                torch.optim.Muon(matrices, rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw")
-            )
+            self._parts.append(Muon(matrices, rate))
         if named:
             self._parts.append(
                 torch.optim.AdamW(named.values(), rate, (0.9, 0.99), weight_decay=0.0, fused=True)

@@ -100,6 +100,10 @@ class Trainable(Predictor[State]):
     learning_rate: float = 2e-3
     """The peak rate that suits it from scratch."""
 
+    def migrated(self, tensors: dict[str, Tensor], version: int) -> dict[str, Tensor]:
+        """Return a checkpoint's tensors in today's shapes. Raise `KeyError` if one is missing."""
+        return tensors
+
 
 class Unrolled(Trainable[State]):
     """A model that learns from whole sequences: a few frames in, and the rest to forecast."""

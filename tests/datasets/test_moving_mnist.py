@@ -48,11 +48,21 @@ def test_the_brighter_digit_wins_an_overlap():
 @settings(max_examples=50)
 @given(SEEDS)
 def test_a_step_is_3_6_pixels_unless_a_wall_cuts_it_short(seed):
-    path = ROOM * _path(np.random.default_rng(seed))
+    path = ROOM * _path(np.random.default_rng(seed), 0.1, mirrored=False)
     lengths, on_wall = np.hypot(*np.diff(path, axis=0).T), np.isin(path[1:], (0, ROOM)).any(1)
     assert 0 <= path.min() <= path.max() <= ROOM
     assert lengths[~on_wall] == pytest.approx(3.6)
     assert (lengths < 3.6 + 1e-9).all()
+
+
+@settings(max_examples=50)
+@given(SEEDS)
+def test_a_mirrored_path_is_a_straight_line_folded_at_the_walls(seed):
+    rng = np.random.default_rng(seed)
+    start, heading = rng.random(2), rng.uniform(0, 2 * np.pi)
+    line = start + 0.15 * np.outer(np.arange(1, 21), [np.cos(heading), np.sin(heading)])
+    path = _path(np.random.default_rng(seed), 0.15, mirrored=True)
+    np.testing.assert_allclose(path, 1 - np.abs(line % 2 - 1), atol=1e-9)
 
 
 def test_a_sequence_depends_on_its_seed_alone():

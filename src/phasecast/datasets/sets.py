@@ -12,7 +12,7 @@ import numpy as np
 
 from phasecast.datasets.digits import draw_lin, draw_rot_lin_scale
 from phasecast.datasets.mnist import load_digits
-from phasecast.datasets.moving_mnist import draw_bouncing
+from phasecast.datasets.moving_mnist import draw_bouncing, draw_family
 from phasecast.datasets.solar import HORIZON, context_frames, draw_solar
 from phasecast.datasets.stored import read_sequences
 from phasecast.errors import InputError
@@ -21,7 +21,7 @@ SetLike: TypeAlias = str | os.PathLike[str] | np.ndarray
 Sample: TypeAlias = dict[str, np.ndarray]
 """`frames`, float32 `(time, height, width[, channel])` from 0 to 1, and whatever else is known of them."""
 
-SET_NAMES = ("lin_1", "rot_lin_scale_2", "moving_mnist", "solar_N")
+SET_NAMES = ("lin_1", "rot_lin_scale_2", "moving_mnist", "moving_mnist_family", "solar_N")
 MOST_BODIES = 32
 _ENDLESS = 2**31
 _HELD_OUT = 0.1
@@ -50,6 +50,7 @@ _OF_DIGITS = {
     "lin_1": _Recipe(draw_lin, 2, 5000),
     "rot_lin_scale_2": _Recipe(draw_rot_lin_scale, 2, 3500),
     "moving_mnist": _Recipe(draw_bouncing, 10, 10_000),
+    "moving_mnist_family": _Recipe(draw_family, 10, 10_000),
 }
 
 

@@ -14,7 +14,6 @@ from phasecast.io.atomic import atomic_path
 from phasecast.io.checkpoints import metadata, mismatched, read_tensors
 from phasecast.models.catalogue import KINDS, build
 from phasecast.predictor import Trainable
-from phasecast.pyramid import KIND, migrated
 
 
 def save_checkpoint(model: Trainable, path: Path) -> None:
@@ -30,7 +29,7 @@ def load_checkpoint(path: Path) -> Trainable:
         # Building draws initial weights, and the caller's random stream is theirs.
         with torch.random.fork_rng(devices=[]):
             model = build(kind, header["settings"])
-        model.load_state_dict(migrated(weights, header["version"]) if kind == KIND else weights)
+        model.load_state_dict(model.migrated(weights, header["version"]))
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise mismatched(path, kind) from error
     return model

@@ -13,7 +13,7 @@ from phasecast.ops import CELL, enlarge, normalised, shrink, smooth, weighted
 from phasecast.ops.arrays import tree_map
 from phasecast.ops.vectors import squared_length
 from phasecast.predictor import Frame, MotionField, Streaming
-from phasecast.pyramid import KIND, Pyramid, PyramidSettings, Stream, Weights
+from phasecast.pyramid import KIND, Pyramid, PyramidSettings, Stream, Weights, migrated
 from phasecast.pyramid.forecast import State, step
 from phasecast.pyramid.networks import layers
 from phasecast.pyramid.picture import Picture
@@ -51,6 +51,9 @@ class PhasePyramid(Streaming[Stream]):
         return Pyramid(
             Weights(self.settings, dict(self.named_parameters())), self._step, finds_fields=self.finds_fields
         )
+
+    def migrated(self, tensors: dict[str, Tensor], version: int) -> dict[str, Tensor]:
+        return migrated(tensors, version)
 
     def plain_weights(self) -> Weights | None:
         """Return a copy for NumPy arrays, unless this is compiled, off the CPU, or of a subclass."""

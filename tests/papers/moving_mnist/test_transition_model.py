@@ -9,17 +9,19 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phasecast.datasets.moving_mnist import _path
+from phasecast.papers.moving_mnist.replay_buffer import with_rule
 from phasecast.papers.moving_mnist.speed_prior import SpeedPrior
-from phasecast.papers.moving_mnist.subpixel_filter import Belief
 from phasecast.papers.moving_mnist.transition_model import InitialParticles, Tracks, TransitionModel
 
 
-def tracks_of(places):
-    return Tracks(torch.tensor(np.floor(places)).float(), torch.zeros(len(places), 2, 3))
+def tracks_of(places, mirrored=False):
+    rule = torch.full((len(places),), mirrored)
+    return Tracks(torch.tensor(np.floor(places)).float(), torch.zeros(len(places), 2, 3), rule)
 
 
-def belief_of(places):
-    return Belief.of(tracks_of(places).latest(18).steps)
+def belief_of(places, mirrored=False):
+    return tracks_of(places, mirrored).latest(18).belief
 
 
 def glides(rng, count, speed):
@@ -34,6 +36,30 @@ def test_the_true_speed_is_among_those_tried_despite_a_bounce(speed, turn, after
     speeds = belief_of(np.stack([path, 50 - path])[None]).speeds[:, :, 0]
     margin = (speeds[1] - speeds[0]) / 2 + 1e-4
     assert ((speeds[0] - margin <= speed) & (speed <= speeds[-1] + margin)).all()
+
+
+@pytest.mark.parametrize(("wall", "kind"), [(30, 1), (30.5, 2)])
+def test_a_mirror_keeps_the_phase_wherever_the_wall_is(wall, kind):
+    """So the steps on both sides of a turn narrow the speed together, as those of a straight line do."""
+    rng = np.random.default_rng(0)
+    speeds = rng.uniform(1.2, 5, (200, 2, 1))
+    beyond = speeds * (np.arange(10) - rng.uniform(2, 7, speeds.shape))
+
+    def misses(belief):
+        likelihood = belief.within(0, 1)[kind]
+        return np.abs(((likelihood * belief.speeds).sum(0) / likelihood.sum(0)).numpy().T - speeds[..., 0])
+
+    folded, straight = misses(belief_of(wall - np.abs(beyond), True)), misses(belief_of(wall + beyond, True))
+    assert np.isnan(folded).mean() < 0.02
+    assert np.nanmean(folded) < 1.15 * np.nanmean(straight) < 0.05
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_sequences_rule_is_told_from_its_tracks(mirrored):
+    rng = np.random.default_rng(0)
+    pairs = [[36 * _path(rng, step, mirrored).T for step in rng.uniform(0.06, 0.15, 2)] for _ in range(40)]
+    found = [bool(with_rule(tracks_of(np.array(pair)), 18).mirrored[0]) for pair in pairs]
+    assert np.mean(np.equal(found, mirrored)) > 0.9
 
 
 def test_a_long_pattern_of_steps_tells_the_next():
@@ -55,7 +81,7 @@ def test_the_prior_learns_a_speed_and_then_one_axis_sharpens_the_other():
         optimiser.zero_grad()
         prior.nll(belief).mean().backward()
         optimiser.step()
-    assert prior.centres[prior.odds.argmax()].item() == pytest.approx(2.8, abs=0.05)
+    assert prior.centres[prior.odds[0].argmax()].item() == pytest.approx(2.8, abs=0.05)
     assert nll() < 0.9 * before
 
 

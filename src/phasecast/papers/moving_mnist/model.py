@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor
 
@@ -69,6 +70,14 @@ class SpritePredictor(Unrolled[Window]):
         self.settings = settings
         self.network = TransitionModel(settings.hidden, settings.depth, settings.memory, settings.reach)
         self._replay = ReplayBuffer(settings.memory, settings.reach)
+
+    def migrated(self, tensors: dict[str, Tensor], version: int) -> dict[str, Tensor]:
+        """Format 1 knew only walls that stop. It keeps them, with no odds for a mirror."""
+        if version > 1:
+            return tensors
+        priors = {name: tensors[name].repeat(2, 1) for name in ("network.prior.odds", "network.prior.rebounds")}
+        embed = F.pad(tensors["network.embed.weight"], (0, 1))
+        return tensors | priors | {"network.embed.weight": embed, "network.mirror_odds": torch.tensor(-25.0)}
 
     @abstractmethod
     def fallback(self, device: torch.device) -> Predictor:

@@ -16,6 +16,7 @@ from phasecast.papers.moving_mnist.transition_model import Tracks, Trajectory
 
 _CAPACITY = 2**18  # tracks; past it, the oldest are forgotten
 _PATIENCE = 64  # sequences that may come without a track before the first one
+_MISREAD = 1e-7  # the likelihood of a track that no rule explains
 _TRUNCATED = 0.3  # the share of samples that start later than their track, for variety
 _LATE_BIAS = 0.6  # below 1, it favours steps with a long past, from which forecasts are mostly made
 
@@ -23,7 +24,15 @@ _LATE_BIAS = 0.6  # below 1, it favours steps with a long past, from which forec
 def tracks_of(cutouts: Sequence[Cutout]) -> Tracks:
     positions = np.stack([cutout.track for cutout in cutouts])
     outlines = np.stack([cutout.outline - cutout.anchor[:, None] for cutout in cutouts])
-    return Tracks(torch.from_numpy(positions).float(), torch.from_numpy(outlines).float())
+    mirrored = torch.zeros(len(cutouts), dtype=torch.bool)
+    return Tracks(torch.from_numpy(positions).float(), torch.from_numpy(outlines).float(), mirrored)
+
+
+def with_rule(tracks: Tracks, memory: int) -> Tracks:
+    """Mark one sequence's tracks as mirrored if the sub-pixel filter finds that they fit that rule better."""
+    evidence = tracks.under_both_rules().latest(memory).belief.evidence()
+    stopped, mirrored = (evidence[1:].unflatten(2, (2, -1)) + _MISREAD).log().sum((1, 3)).amax(0)
+    return tracks._replace(mirrored=tracks.mirrored | (mirrored > stopped))
 
 
 class ReplayBuffer:
@@ -85,15 +94,17 @@ class ReplayBuffer:
 
     def _found(self, clip: np.ndarray) -> Tracks | None:
         collage = find_collage(Film(clip, np.arange(1.0 - len(clip), 1)), self._reach)
-        return tracks_of(collage.cutouts) if collage else None
+        return with_rule(tracks_of(collage.cutouts), self._memory) if collage else None
 
     def _keep(self, tracks: Tracks) -> None:
         length, frames = self._memory + 2, tracks.positions.shape[-1]
         if self._tracks is None:
-            self._tracks = Tracks(torch.empty(_CAPACITY, 2, length), torch.empty(_CAPACITY, 2, 3))
+            self._tracks = Tracks(
+                torch.empty(_CAPACITY, 2, length), torch.empty(_CAPACITY, 2, 3), torch.empty(_CAPACITY).bool()
+            )
         padded = torch.nn.functional.pad(tracks.positions, (length, 0), value=math.nan)
         for end in range(frames, 1, 1 - length):
             rows = (self._count + torch.arange(len(padded))) % _CAPACITY
             self._tracks.positions[rows] = padded[..., end : end + length]
-            self._tracks.outlines[rows] = tracks.outlines
+            self._tracks.outlines[rows], self._tracks.mirrored[rows] = tracks.outlines, tracks.mirrored
             self._count += len(rows)

@@ -9,25 +9,28 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from phasecast.papers.moving_mnist.subpixel_filter import REBOUNDS, Belief
+from phasecast.papers.moving_mnist.subpixel_filter import CUT_SHORT, REBOUNDS, Belief
 
 _BINS = 256  # of the prior's table, for each pixel a frame
 _MODES = 8
-_LOG_GAIN = 4  # scales the logarithms, so that a width can fall a hundredfold within a few hundred updates
-_CUT_SHORT = 0.05  # the probability that something stopped the newest step
+LOG_GAIN = 4  # scales the logarithms, so that a width can fall a hundredfold within a few hundred updates
 _FLOOR = 1e-6  # the probability of a bin that no mode covers
+_ANYWHERE = 0.1  # the likelihood of the two steps round a turn, which a mirror explains and `anywhere` skips
 _TINY = 1e-18
 
 
 class SpeedPrior(nn.Module):
-    """A mixture of normal distributions that starts out flat, and the probability of each kind of rebound."""
+    """A mixture of normal distributions that starts out flat, and the probability of each kind of rebound.
+
+    Walls that stop and walls that mirror each have their own weights for both.
+    """
 
     def __init__(self, reach: int) -> None:
         super().__init__()
         self.reach = reach
         self.centres = nn.Parameter((torch.arange(_MODES) + 0.5) * reach / _MODES)
-        self.widths, self.odds = nn.Parameter(torch.zeros(_MODES)), nn.Parameter(torch.zeros(_MODES))
-        self.rebounds = nn.Parameter(torch.zeros(len(REBOUNDS)))
+        self.widths, self.odds = nn.Parameter(torch.zeros(_MODES)), nn.Parameter(torch.zeros(2, _MODES))
+        self.rebounds = nn.Parameter(torch.zeros(2, len(REBOUNDS)))
 
     def nll(self, belief: Belief) -> Float[Tensor, " object"]:
         """Return the negative log probability of the speed that the steps imply."""
@@ -36,8 +39,9 @@ class SpeedPrior(nn.Module):
 
     def rebound_nll(self, belief: Belief) -> Float[Tensor, "2 object"]:
         """Return the negative log probability of the kind of rebound that the steps imply."""
-        kinds = _normalised(belief.within(0, math.inf).sum(1))
-        return -(kinds * self._rebounds()[:, None, None]).sum(0).log()
+        turns = belief.fit.new_tensor([_ANYWHERE, 1, 1])[:, None, None]
+        kinds = _normalised(belief.evidence() * torch.where(belief.mirrored, turns, 1))
+        return -(kinds * self._rebounds(belief)[:, None]).sum(0).log()
 
     @torch.no_grad()
     def describe(
@@ -64,25 +68,25 @@ class SpeedPrior(nn.Module):
             2, 1, 0
         )
 
-    def _rebounds(self) -> Tensor:
-        return (_LOG_GAIN * self.rebounds).softmax(0)
+    def _rebounds(self, belief: Belief) -> Float[Tensor, "rebound object"]:
+        return (LOG_GAIN * self.rebounds).softmax(1)[belief.mirrored.long()].T
 
     def _weighed(self, belief: Belief) -> Belief:
-        return belief._replace(fit=belief.fit * self._rebounds().detach()[:, None, None, None])
+        return belief._replace(fit=belief.fit * self._rebounds(belief).detach()[:, None, None])
 
     def _pairs(self, belief: Belief) -> Float[Tensor, "speed speed object"]:
         """Return the prior probability of each pair of speeds, across and down."""
         bins = torch.arange(3 * _BINS * (self.reach + 1) // 2).to(belief.speeds) / _BINS
-        widths = (_LOG_GAIN * self.widths).exp() + 1 / _BINS
+        widths = (LOG_GAIN * self.widths).exp() + 1 / _BINS
         modes = (-0.5 * ((bins - self.centres[:, None]) / widths[:, None]).square().clamp(max=60)).softmax(1)
-        table = ((_LOG_GAIN * self.odds).softmax(0) @ modes + _FLOOR) / bins.clamp(min=1)
+        table = ((LOG_GAIN * self.odds).softmax(1) @ modes + _FLOOR) / bins.clamp(min=1)
         across, down = (_BINS * belief.speeds).square().unbind(1)
-        whole = (across[:, None] + down).sqrt_().round_().int()
-        return table.index_select(0, whole.flatten()).view_as(whole)
+        whole = (across[:, None] + down).sqrt_().round_().int() + len(bins) * belief.mirrored.int()
+        return table.flatten().index_select(0, whole.flatten()).view_as(whole)
 
 
 def _likelihood(belief: Belief) -> Float[Tensor, "speed 2 object"]:
-    return _normalised((belief.within(0, 1) + _CUT_SHORT * belief.within(1, math.inf)).sum(0))
+    return _normalised((belief.within(0, 1) + CUT_SHORT * belief.within(1, math.inf)).sum(0))
 
 
 def _normalised(weights: Tensor) -> Tensor:

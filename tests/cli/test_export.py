@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from precision import bound
 
 import phasecast
 from phasecast.cli import main
@@ -40,7 +41,7 @@ def test_the_graph_forecasts_as_a_forecaster_does(panned, tmp_path, monkeypatch)
         forecast, state = session.run(None, {"frame": frame, "state": state})
         forecaster.observe(frame)
         expected = forecaster.predict([1, 7]) if t else np.stack([frame, frame])
-        assert np.abs(forecast.astype(int) - expected).mean() < 0.3
+        assert np.abs(forecast.astype(int) - expected).mean() < bound(0.3, rounded=0.6)
         assert psnr(forecast[0], clip[t + 1]) == pytest.approx(psnr(expected[0], clip[t + 1]), abs=0.1)
 
     np.save("frames.npy", clip[:-1])

@@ -1,6 +1,7 @@
 """The report in a real browser, which needs Playwright and Chromium."""
 
 import json
+import re
 import shutil
 from contextlib import redirect_stdout
 from io import StringIO
@@ -203,9 +204,9 @@ def test_the_winner_is_marked_with_its_margin(visit, radar):
     assert tab.inner_text("#verdict").startswith(verdict)
     assert tab.inner_text("#curves p") == verdict
     assert tab.inner_text("#model label:has(.winner)") == "fast ★"
-    assert tab.locator("#scores td:nth-child(3) .winner").all_text_contents() == [
-        f"★ (+{margin:.2f}) {score:.2f}" for margin, score in zip(margins, fast["model"]["psnr"], strict=True)
-    ]
+    cells = tab.locator("#scores td:nth-child(3) .winner").all_text_contents()
+    shown = np.array([re.fullmatch(r"★ \(\+(.*)\) (.*)", cell).groups() for cell in cells], float)
+    np.testing.assert_allclose(shown.T, [margins, fast["model"]["psnr"]], atol=0.006)
 
 
 def test_radar_has_units_minutes_and_the_scans_time(visit, radar):

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from precision import bound
 
 from phasecast.fields.flow import measured, travel
 
@@ -37,4 +38,4 @@ def test_a_slow_drift_is_not_understated(kind, drift):
         kind(np.log1p(4 * y @ x.T).astype(np.float32)[None, None]) for x, y in zip(across, down, strict=True)
     )
     shift = np.asarray(measured(before, after, 1 + 0 * after)[1])
-    assert shift.mean((0, 2, 3)) == pytest.approx(drift, abs=0.01)
+    assert shift.mean((0, 2, 3)) == pytest.approx(drift, abs=bound(0.01, rounded=1 / 64))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from precision import bound
 
 from phasecast import ops
 from phasecast.ops import Source, enlarge, positions, shrink, warp
@@ -53,6 +54,7 @@ def solved(image):
     return kernels(image).solve(factors @ factors.mT, noise(image, 3, 2))
 
 
+WARPED = bound(3e-4, rounded=2.5 / 64)  # on each axis, a slope of a little over 1 times half a rounding step
 OPERATIONS = {
     "pad": (lambda x: ops.pad(x, 2, 4), 0),
     "pad to a multiple": (lambda x: ops.pad(x, 0, 5), 0),
@@ -73,13 +75,13 @@ OPERATIONS = {
     "solve": (solved, 1e-5),
     "splat": (lambda x: ops.splat(x, shifts_for(x, 1)), 1e-5),
     "accumulate": (lambda x: ops.accumulate(x * 2, x, noise(x, 1, *x.shape[2:])), 1e-6),
-    "warp": (lambda x: warp(x, shifts_for(x, 4), 4), 3e-4),
-    "warp by pixels": (lambda x: warp(x, shifts_for(x, 1), 1), 3e-4),
-    "warps": (lambda x: ops.warps(x, shifts_for(x, 6, 3), 6), 3e-4),
-    "cubic warp": (lambda x: warp(x, shifts_for(x, 4), 4, cubic=True), 3e-4),
-    "sharp warp": (sharp_warp, 3e-4),
-    "sharp warp of bytes": (lambda x: sharp_warp(as_bytes(x)), 1.01),
-    "sharp warp of planar bytes": (lambda x: sharp_warp(as_bytes(x, interleaved=False)), 1.01),
+    "warp": (lambda x: warp(x, shifts_for(x, 4), 4), WARPED),
+    "warp by pixels": (lambda x: warp(x, shifts_for(x, 1), 1), WARPED),
+    "warps": (lambda x: ops.warps(x, shifts_for(x, 6, 3), 6), WARPED),
+    "cubic warp": (lambda x: warp(x, shifts_for(x, 4), 4, cubic=True), WARPED),
+    "sharp warp": (sharp_warp, WARPED),
+    "sharp warp of bytes": (lambda x: sharp_warp(as_bytes(x)), 1.01 + 128 * WARPED),
+    "sharp warp of planar bytes": (lambda x: sharp_warp(as_bytes(x, interleaved=False)), 1.01 + 128 * WARPED),
     "sum of channels": (lambda x: kernels(x).sum_channels(x), 1e-6),
     "sum of bytes": (lambda x: kernels(x).sum_channels(as_bytes(x)), 0),
     "to planes": (lambda x: ops.to_planes(as_bytes(x)), 0),

@@ -1,0 +1,8 @@
+"""OpenCV 4 rounds the places that it warps from to 1/32 pixel, and OpenCV 5 does not."""
+
+import cv2
+
+
+def bound(exact, *, rounded):
+    """Return the bound on an error that suits the installed OpenCV."""
+    return rounded if cv2.getVersionMajor() < 5 else exact

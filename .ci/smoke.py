@@ -22,6 +22,7 @@ from PIL import Image
 import phasecast
 from phasecast.cli import app
 from phasecast.io.writing import SUFFIXES
+from phasecast.models.catalogue import SHIPPED
 
 VELOCITY, SEEN = (2, -1), 6
 # The mean error, in levels, that each format may add.
@@ -94,9 +95,7 @@ def test_a_compressed_stack_is_read(kind):
     assert_near(phasecast.read("stack.tif"), stack, 0)
 
 
-@pytest.mark.parametrize(
-    "name", ["default", "fast", "thesis", "relational", "objects", "objects-moving-mnist"]
-)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_the_weights_are_shipped(name):
     assert_near(phasecast.predict(PAST[[0, 0, 0]], 1, model=name), PAST[:1], 0)
 

@@ -6,10 +6,8 @@ from phasecast.models import load_model, new_model
 
 
 def resettled(name, **settings):
-    """Return a shipped pyramid with other settings, which must leave its layers as they are."""
-    model = new_model(name, settings)
-    model.load_state_dict(load_model(name).state_dict())
-    return model.requires_grad_(False)
+    """Return a shipped model with other settings, which must leave its layers as they are."""
+    return load_model(name, settings)
 
 
 def random_pyramid(seed, **settings):

@@ -92,7 +92,9 @@ def stored_glider(glider, monkeypatch):
     """Let any path that ends in `.glider` stand for a checkpoint of the glider."""
     load = models.load_model
     monkeypatch.setattr(
-        models, "load_model", lambda path: glider if str(path).endswith(".glider") else load(path)
+        models,
+        "load_model",
+        lambda path, *more: glider if str(path).endswith(".glider") else load(path, *more),
     )
 
 

@@ -66,7 +66,8 @@ def test_the_figures_draw(mnist, tmp_path):
 
 
 def test_the_page_shows_every_figure_and_each_is_small():
-    shown = re.findall(r"\(figures/([a-z-]+)\.png\)", (DOCS / "local-phase.md").read_text("utf-8"))
+    pages = "".join((DOCS / name).read_text("utf-8") for name in ("local-phase.md", "papers.md"))
+    shown = re.findall(r"\(figures/([a-z-]+)\.png\)", pages)
     assert shown == [*FIGURES]
     assert all((DOCS / "figures" / f"{name}.png").stat().st_size < 80_000 for name in shown)
 

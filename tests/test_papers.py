@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import phasecast
-from benchmarks.papers import relational, report, thesis, variants
+from benchmarks.papers import planted, relational, report, thesis, variants
 from benchmarks.papers.__main__ import main
 from benchmarks.papers.rows import Bench, Result, Row
 from phasecast.datasets import GeneratedSet
@@ -66,9 +66,9 @@ def test_a_stopped_row_resumes_to_the_same_scores(run, mnist, tmp_path, monkeypa
 def test_the_relational_rows_have_a_spread_over_seeds(run, monkeypatch, tmp_path):
     monkeypatch.setattr(relational, "SEEDS", 2)
     monkeypatch.delitem(relational.PUBLISHED, 3)
-    table = run("--only", "solar", "--models", "relational", "objects")
-    assert re.fullmatch(r"\S+ ± \S+ \(1\.12 ± 0\.1\)", table["`relational`"][1])
-    assert len([*tmp_path.glob("papers/*.safetensors")]) == 4
+    table = run("--only", "solar", "--models", "relational-as-written", "objects")
+    assert re.fullmatch(r"\S+ ± \S+ \(1\.12 ± 0\.1\)", table["`relational-as-written`"][1])
+    assert len([*tmp_path.glob("papers/*.safetensors")]) == 5
     energy = np.mean([GeneratedSet("solar_2", test=True).frames(index)[5:10] ** 2 for index in range(2)])
     assert float(table["blank frame"][0]) == pytest.approx(1e4 * energy, rel=0.01)
 
@@ -109,6 +109,13 @@ def test_the_variants_are_a_part(mnist, tmp_path, monkeypatch):
     monkeypatch.setattr(variants, "main", lambda *arguments: calls.append(arguments))
     main(["--only", "variants", "--mnist", str(mnist), "--folder", str(tmp_path)])
     assert calls == [(Bench(tmp_path, mnist), None)]
+
+
+def test_with_true_phase_differences_only_the_fixed_window_is_left_to_blame(mnist, tmp_path):
+    fixed, moving = (
+        planted.measure(Bench(tmp_path, mnist, count=2), *stage[1:]) for stage in planted.STAGES[:2]
+    )
+    assert moving.mean("mse") < 0.1 * fixed.mean("mse")
 
 
 def test_every_row_has_a_model_and_a_file_of_its_own():

@@ -11,7 +11,8 @@ from benchmarks.papers.rows import Bench, Result, Row, trivial_rows
 SEEDS = 5
 _LEADS = (5, 10)
 _SCALE = 1e4
-_GRU, _GRAPH, _NO_GRAPH = "pixel GRU", "`relational`", "`relational`, NoGraph"
+_WRITTEN, _EPOCH = "relational-as-written", 219  # batches of 32 in the paper's 7,000 sequences
+_GRU, _GRAPH, _NO_GRAPH = "pixel GRU", f"`{_WRITTEN}`", "the same, NoGraph"
 PUBLISHED = {
     2: {
         _GRU: ("1.5 ± 0.04", "2.05 ± 0.09", "26.0M"),
@@ -30,9 +31,11 @@ PUBLISHED = {
 def rows(bodies: int) -> list[Row]:
     data = f"solar_{bodies}"
     return [
-        Row(_GRU, "pixel-gru", data, 500, {"channels": bodies}),
-        Row(_GRAPH, "relational", data, 40),
-        Row(_NO_GRAPH, "relational", data, 40, {"graph": False}),
+        Row(_GRU, "pixel-gru", data, 300, {"channels": bodies}),
+        Row(_GRAPH, _WRITTEN, data, _EPOCH),
+        Row(_NO_GRAPH, _WRITTEN, data, _EPOCH, {"graph": False}),
+        Row("the same, cycles allowed", _WRITTEN, data, _EPOCH, {"acyclic": False}),
+        Row("`relational`", "relational", data),
         Row("`objects`, on one grey frame", "objects", data, merged=True),
     ]
 
@@ -48,7 +51,8 @@ def main(bench: Bench, wanted: Callable[[Row], bool]) -> None:
 def _printed(bench: Bench, row: Row, bodies: int) -> Result:
     """Print a row, and return its worst seed's result."""
     runs = [
-        bench.measure(replace(row, seed=seed)) for seed in range(SEEDS if row.model == "relational" else 1)
+        bench.measure(replace(row, seed=seed))
+        for seed in range(SEEDS if row.label in (_GRAPH, _NO_GRAPH) else 1)
     ]
     *published, parameters = PUBLISHED[bodies].get(row.label, [None] * (len(_LEADS) + 1))
     ours = (_spread([_SCALE * run.mean("mse", leads) for run in runs]) for leads in _LEADS)

@@ -18,7 +18,7 @@ import phasecast
 from phasecast import metrics
 from phasecast.datasets import GeneratedSet
 from phasecast.io.atomic import atomic_path
-from phasecast.models import Frame, Predictor, load_model, new_model
+from phasecast.models import Frame, Predictor, load_model
 from phasecast.models.persistence import Persistence
 
 METRICS = {
@@ -100,7 +100,7 @@ class Bench:
     def trained(self, name: str, model: str, steps: int, **options: Any) -> tuple[Predictor, float]:
         """Return a model after `steps` of training from scratch, and the CPU seconds that they took."""
         if not steps:
-            return Blank() if model == "blank" else _shipped(model, options.get("settings", {})), 0.0
+            return Blank() if model == "blank" else load_model(model, options.get("settings")), 0.0
         output, receipt = (self.folder / f"{name}-{steps}{suffix}" for suffix in (".safetensors", ".json"))
         if not receipt.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -120,13 +120,6 @@ class Bench:
             with atomic_path(receipt) as draft:
                 draft.write_text(json.dumps({"seconds": seconds}))
         return load_model(output), json.loads(receipt.read_text())["seconds"]
-
-
-def _shipped(name: str, changes: Mapping[str, Any]) -> Predictor:
-    """Return a shipped model's weights under settings that may differ."""
-    model = new_model(name, changes)
-    model.load_state_dict(load_model(name).state_dict())
-    return model.requires_grad_(False).eval()
 
 
 def trivial_rows(data: str) -> list[Row]:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from benchmarks import tables
 from benchmarks.papers import report
 from benchmarks.papers.rows import METRICS, Bench, Result, Row, trivial_rows
-from benchmarks.papers.variants import AS_WRITTEN
 
 PUBLISHED = {
     "lin_1": {
@@ -28,11 +27,13 @@ PUBLISHED = {
 
 def rows(data: str) -> list[Row]:
     return [
-        Row("VLN", "vln", data, 800),
-        Row("PGP", "pgp", data, 2000, context=3),
+        Row("VLN", "vln", data, 350),
+        Row("PGP", "pgp", data, 1000, context=3),
         Row("Conv-FDTN", "conv-fdtn", data, 400),
         Row("FC-FDTN", "fc-fdtn", data, 400),
-        AS_WRITTEN[data],
+        Row("PredNet", "prednet", data, 400),
+        Row("local affine", "local-affine", data, 250),
+        Row("`thesis-as-written`", "thesis-as-written", data),
         Row("`thesis`", "thesis", data),
         Row("`thesis`, on one layer", "thesis", data, settings={"layers": 1}),
         Row("`objects`", "objects", data),
@@ -50,6 +51,5 @@ def _printed(bench: Bench, row: Row) -> Result:
     result = bench.measure(row)
     *published, parameters = PUBLISHED[row.data].get(row.model, [None] * (len(METRICS) + 1))
     ours = report.means(result, METRICS)
-    label = "`thesis-as-written`" if row == AS_WRITTEN[row.data] else row.label
-    tables.row(label, *map(report.beside, ours, published), *report.costs([result], parameters))
+    tables.row(row.label, *map(report.beside, ours, published), *report.costs([result], parameters))
     return result

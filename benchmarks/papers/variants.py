@@ -10,26 +10,23 @@ import torch
 
 import phasecast
 from benchmarks import tables
-from benchmarks.papers import report
+from benchmarks.papers import planted, report
 from benchmarks.papers.rows import Bench, Result, Row, score
 from phasecast.models import load_model
 
 WRITTEN = "thesis-as-written"
-AS_WRITTEN = {
-    "lin_1": Row("as written", WRITTEN, "lin_1", 800),
-    "rot_lin_scale_2": Row("as written", WRITTEN, "rot_lin_scale_2", 500),
-}
 _UNREFINED = {"refiner": "none"}
 _VARIANTS = [
     ("no refiner (3.4)", 40, _UNREFINED),
     ("one fixed phase difference (3.4)", 40, _UNREFINED | {"greedy": False}),
     ("one window over the whole image (3.4)", 40, _UNREFINED | {"greedy": False, "whole_image": True}),
-    ("residual network (4.3)", 150, {"refiner": "residual"}),
-    ("residual network, shifts zeroed (4.3)", 150, {"refiner": "residual", "residual_shifts": False}),
+    ("residual network (4.3)", 60, {"refiner": "residual"}),
+    ("residual network, shifts zeroed (4.3)", 60, {"refiner": "residual", "residual_shifts": False}),
     ("as written (4.4)", 150, {}),
     ("learned flat top (4.5)", 150, {"learn_window": True}),
     ("output fed back (5.3)", 150, {"feedback": True}),
     ("moving window", 150, {"moving_window": True}),
+    ("shift refiner", 150, {"refiner": "shifts", "floor": 0.02, "moving_window": True}),
 ]
 _TRAINED_SHARE, _TRAFFIC_FRAMES, _TRAFFIC_WIDTH = 0.7, 600, 256
 _SEQUENCE, _SEEDS = 10, 2
@@ -38,8 +35,10 @@ _SEQUENCE, _SEEDS = 10, 2
 def main(bench: Bench, clip: Path | None = None) -> None:
     rows = [Row(label, WRITTEN, "lin_1", steps, settings) for label, steps, settings in _VARIANTS]
     _header("variant")
-    for row in [*rows, Row("shift refiner, as shipped", "thesis", "lin_1", 150)]:
+    for row in [*rows, Row("the settings of `thesis`", "thesis", "lin_1", 150)]:
         _row(row.label, bench.measure(row))
+    for label, steps, settings in planted.STAGES:
+        _row(label, planted.measure(bench, steps, settings))
     if clip:
         print()
         traffic(bench, clip)
@@ -70,9 +69,9 @@ def _small_grey(frame: np.ndarray) -> np.ndarray:
 
 
 def _header(first: str) -> None:
-    tables.header(first, "L1", "MSE", "DSSIM", "parameters", "steps", "minutes")
+    tables.header(first, "L1", "MSE", "DSSIM", "parameters", "steps")
 
 
 def _row(label: str, result: Result) -> None:
     scores = report.means(result, ("l1", "mse", "dssim"))
-    tables.row(label, *scores, f"{result.parameters:,}", result.steps, f"{result.training_seconds / 60:.1f}")
+    tables.row(label, *scores, f"{result.parameters:,}", result.steps)

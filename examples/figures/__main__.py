@@ -1,4 +1,4 @@
-"""Draw the figures of docs/local-phase.md."""
+"""Draw the figures of docs/local-phase.md and docs/papers.md."""
 
 import argparse
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from examples.figures import analysis, canvas, prediction, rotation, windows
+from examples.figures import analysis, canvas, orbits, prediction, rotation, windows
 from phasecast.datasets.mnist import load_digits
 from phasecast.errors import InputError
 
@@ -22,6 +22,8 @@ FIGURES: dict[str, Callable[[np.ndarray], Figure]] = {
     "drain": prediction.drain,
     "field": analysis.field,
     "rotation": rotation.full_turn,
+    "rollouts": lambda _: orbits.rollouts(),
+    "filmstrip": lambda _: orbits.filmstrip(),
 }
 """Each figure's name, and what draws it from MNIST's digits."""
 

@@ -42,7 +42,7 @@ def drain(digits: np.ndarray) -> Figure:
 
 
 def _unrefined(**changes: bool) -> LocalPhasePredictor:
-    return new_model("thesis-as-written", {"refiner": "none", **changes})
+    return new_model("thesis-as-written", {"refiner": "none", "floor": 1e-5, "clamped": False, **changes})
 
 
 def _measured(clip: Tensor, model: LocalPhasePredictor) -> Iterator[Tensor]:

@@ -168,8 +168,8 @@ def test_autocast_changes_nothing(name, draw):
 
 @each_model
 def test_no_step_reads_a_value_back_from_the_device(name):
-    if name.startswith(("relational", "objects")):
-        pytest.skip("objects are counted and tracked on the host")
+    if name.startswith(("relational", "objects", "thesis-as-written")):
+        pytest.skip("objects, graphs and filled cells are counted on the host")
     model = load_model(name).to("meta")  # where reading any value raises
     if name == "thesis":  # its shapes are put on layers on the host, once for a forecast
         model.settings = replace(model.settings, layers=1)

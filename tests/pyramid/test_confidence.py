@@ -40,7 +40,9 @@ def test_a_lone_edge_does_not_determine_a_shift(degrees):
 
 
 @each_model
-@pytest.mark.parametrize(("velocity", "noise", "error"), [((0.1, 0), 0, bound(0.008, rounded=1 / 32)), ((2.3, -1.4), 0.06, 0.14)])
+@pytest.mark.parametrize(
+    ("velocity", "noise", "error"), [((0.1, 0), 0, bound(0.008, rounded=1 / 32)), ((2.3, -1.4), 0.06, 0.14)]
+)
 def test_motion_is_precise_on_slow_drift_and_in_noise(model, velocity, noise, error):
     pair = panning([0, 1], velocity, blur=2) + np.random.default_rng(0).normal(0, noise, (2, 120, 160))
     shift = estimate_motion(*pair, model=model).shift[12:-12, 12:-12]

@@ -13,7 +13,11 @@ from phasecast.training import unrolled
 from phasecast.training.dataset import load_clips
 from phasecast.training.distributed import World
 
-TINY = {"model": "thesis-as-written", "settings": {"window": 5, "hop": 3, "padding": 1, "reach": 1}}
+TINY = {
+    "model": "thesis-as-written",
+    "from_scratch": True,
+    "settings": {"window": 5, "hop": 3, "padding": 1, "reach": 1},
+}
 SEQUENCES = np.stack([panning(range(5), (1, seed % 2), size=(16, 20), seed=seed) for seed in range(6)])
 
 
@@ -62,7 +66,7 @@ def test_a_resumed_run_is_the_same_run(tmp_path):
         ({"model": "relational", "settings": None}, "shown 5 frames.*give longer"),
         ({"context": 1}, "context=1"),
         ({"model": "fast", "settings": None}, "leave out data"),
-        ({"model": "thesis"}, "from_scratch"),
+        ({"model": "thesis", "from_scratch": False}, "from_scratch"),
     ],
 )
 def test_bad_input_is_refused_and_writes_nothing(options, message, tmp_path):
@@ -74,11 +78,32 @@ def test_bad_input_is_refused_and_writes_nothing(options, message, tmp_path):
 def test_the_command_reads_words_numbers_and_switches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("set.npy", SEQUENCES)
-    changes = ["--set", "refiner=none", "--set", "greedy=False", "--set", "floor=1e-2", "--set", "hop=3"]
+    changes = [
+        "--from-scratch",
+        "--set",
+        "refiner=none",
+        "--set",
+        "greedy=False",
+        "--set",
+        "floor=1e-2",
+        "--set",
+        "hop=3",
+    ]
     with pytest.raises(SystemExit, match="0"):
         main(["train", "--model", "thesis-as-written", "--data", "set.npy", "--steps", "1", *changes])
     settings = load_model("model.safetensors").settings
     assert (settings.refiner, settings.greedy, settings.floor, settings.hop) == ("none", False, 0.01, 3)
+
+
+def test_trained_weights_go_on_under_settings_that_keep_their_shapes(tmp_path):
+    options = {"model": "relational-as-written", "data": "solar_1", "steps": 1, "learning_rate": 1e-6}
+    path = phasecast.train(output=tmp_path / "a.safetensors", settings={"context": 4}, **options).checkpoint
+    assert load_model(path).context == 4
+    torch.testing.assert_close(
+        *(load_model(x).state_dict() for x in (path, options["model"])), atol=1e-4, rtol=0
+    )
+    with pytest.raises(InputError, match=r"shape.*from_scratch"):
+        phasecast.train(output=tmp_path / "b.safetensors", settings={"hidden": 8}, **options)
 
 
 def dataset(*sizes, frames=24):

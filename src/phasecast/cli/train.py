@@ -31,7 +31,9 @@ def train(
     settings: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME=VALUE", help="Change a setting of a model that starts from scratch."
+            "--set",
+            metavar="NAME=VALUE",
+            help="Change a setting. One that shapes the weights needs --from-scratch.",
         ),
     ] = None,
     data: Annotated[

@@ -36,8 +36,13 @@ __all__ = [
 NAMES = (*SHIPPED, "persistence")
 
 
-def load_model(model: str | PathLike[str]) -> Predictor:
-    """Return a fresh, frozen predictor on the CPU, given its name or a checkpoint's path."""
+def load_model(model: str | PathLike[str], changes: Mapping[str, Any] | None = None) -> Predictor:
+    """Return a fresh, frozen predictor on the CPU, given its name or a checkpoint's path.
+
+    `changes` are to settings that leave the shapes of its weights as they are.
+    """
+    if changes:
+        return _resettled(model, changes)
     if model == "persistence":
         return Persistence()
     if model == FIELD:
@@ -60,6 +65,21 @@ def load_model(model: str | PathLike[str]) -> Predictor:
 def shared_model(name: str, device: torch.device) -> Predictor:
     """Return the process's one copy of a shipped model on a device. Do not change it."""
     return load_model(name).to(device)
+
+
+def _resettled(model: str | PathLike[str], changes: Mapping[str, Any]) -> Predictor:
+    trained = load_model(model)
+    if not isinstance(trained, Trainable):
+        raise InputError(f"model {str(model)!r} has no settings to change")
+    with torch.random.fork_rng(devices=[]):
+        changed = new_model(model, changes)
+    try:
+        changed.load_state_dict(trained.state_dict())
+    except RuntimeError as error:
+        raise InputError(
+            "these settings change the model's shape; train it with from_scratch=True (--from-scratch)"
+        ) from error
+    return changed.requires_grad_(False).eval()
 
 
 def new_model(model: str | PathLike[str], changes: Mapping[str, Any] | None = None) -> Predictor:

@@ -11,24 +11,37 @@ KINDS = {
     "phase-pyramid": "models.pyramid.PhasePyramid",
     "local-phase": "papers.thesis.LocalPhasePredictor",
     "relational": "papers.relational.Relational",
+    "relational-as-written": "papers.relational.as_written.RelationalAsWritten",
     "objects": "models.fallbacks.Objects",
     "arena": "models.fallbacks.Arena",
     "fdtn": "papers.baselines.fdtn.FrequencyDomainTransformer",
     "vln": "papers.baselines.vln.VideoLadder",
     "pgp": "papers.baselines.pgp.GatingPyramid",
+    "prednet": "papers.baselines.prednet.PredNet",
+    "local-affine": "papers.baselines.local_affine.LocalAffine",
     "pixel-gru": "papers.baselines.pixel_gru.PixelGRU",
 }
 """The class behind each kind that a checkpoint may hold."""
 
-SHIPPED = ("default", "fast", "thesis", "relational", "objects", "objects-moving-mnist")
+SHIPPED = (
+    "default",
+    "fast",
+    "thesis",
+    "thesis-as-written",
+    "relational",
+    "relational-as-written",
+    "objects",
+    "objects-moving-mnist",
+)
 """The names whose checkpoints lie in `weights/`."""
 
 UNTRAINED: dict[str, tuple[str, dict[str, Any]]] = {
-    "thesis-as-written": ("local-phase", {}),
     "conv-fdtn": ("fdtn", {"layers": "conv"}),
     "fc-fdtn": ("fdtn", {"layers": "dense"}),
     "vln": ("vln", {}),
     "pgp": ("pgp", {}),
+    "prednet": ("prednet", {}),
+    "local-affine": ("local-affine", {}),
     "pixel-gru": ("pixel-gru", {}),
 }
 """The names that come without weights, each a kind and the settings in which it leaves the defaults."""

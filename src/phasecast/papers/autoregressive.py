@@ -34,10 +34,12 @@ class Autoregressive(Unrolled[Context]):
     """Turns a `rollout` into a predictor for any units and leads."""
 
     context = 2
+    fills_context = True
+    """Whether it is always given `context` frames. Otherwise it gets those that there are, and at least two."""
 
     @abstractmethod
     def rollout(self, past: Clips) -> Iterator[Tensor]:
-        """Yield the frames that follow, without end. `past` has `context` frames, scaled to [0, 1]."""
+        """Yield the frames that follow, without end. `past` is scaled to [0, 1]."""
 
     def error(self, prediction: Clips, truth: Clips) -> Tensor:
         """Return what training descends."""
@@ -60,7 +62,8 @@ class Autoregressive(Unrolled[Context]):
 
         The first frame is repeated where there are too few.
         """
-        past = torch.stack([*[frames[0]] * self.context, *frames][-self.context :], 1).float()
+        count = self.context if self.fills_context else min(max(len(frames), 2), self.context)
+        past = torch.stack([*[frames[0]] * count, *frames][-count:], 1).float()
         low, high = (bound(past.detach(), (1, 2, 3, 4), keepdim=True) for bound in (torch.amin, torch.amax))
         return (past - low) / torch.where(high > low, high - low, 1), low[:, 0], high[:, 0]
 

@@ -6,7 +6,7 @@ Spectra are halves, laid out as by `torch.fft.rfft2`. A shift is `(dx, dy)` in p
 down, from the earlier frame to the later.
 """
 
-from phasecast.spectral._cells import grid_shape
+from phasecast.spectral._cells import grid_shape, overlap_add
 from phasecast.spectral._phase import phase_add, phase_difference, phase_ramp
 from phasecast.spectral._shifts import (
     correlation_spectrum,
@@ -38,6 +38,7 @@ __all__ = [
     "ilft",
     "ilft_moving",
     "lft",
+    "overlap_add",
     "phase_add",
     "phase_difference",
     "phase_ramp",

@@ -79,12 +79,11 @@ def train(
 
     `default` and `fast` learn from clips and generated scenes. `scenes` is the latter's share: none where
     there are `clips`, and otherwise all. The other models learn from clips and from the sets of sequences in
-    `data`, of which they see `context` frames. `settings` changes those of a model that starts from scratch.
+    `data`, of which they see `context` frames. `settings` changes the model's; those that shape its weights
+    need `from_scratch`.
     """
     given = TrainingData(_listed(clips), scenes, bool(augment), _listed(data), context, mnist)
     from_scratch = bool(from_scratch) or model in UNTRAINED
-    if settings and not from_scratch:
-        raise InputError("settings change a model's shape; also pass from_scratch=True (--from-scratch)")
     for name, value in {"minutes": minutes, "steps": steps, "learning_rate": learning_rate}.items():
         if value is not None and not 0 < value < math.inf:
             raise InputError(f"{name}={value} is not a number above 0")
@@ -155,7 +154,7 @@ def _initial_model(
 ) -> Trainable:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(int(seed))
-        network = new_model(model, settings) if from_scratch else load_model(model)
+        network = (new_model if from_scratch else load_model)(model, settings)
     if not isinstance(network, Trainable):
         raise InputError(f"model {str(model)!r} has no weights to train; name another model or a checkpoint")
     return network.requires_grad_(True).train()

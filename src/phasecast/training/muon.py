@@ -31,7 +31,10 @@ class Muon(torch.optim.Optimizer):
                     self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
                 alike[matrix.shape].append(matrix)
         for shape, matrices in alike.items():
-            gradients, momenta = [x.grad for x in matrices], [self.state[x]["momentum_buffer"] for x in matrices]
+            gradients, momenta = (
+                [x.grad for x in matrices],
+                [self.state[x]["momentum_buffer"] for x in matrices],
+            )
             torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
             steps = orthogonalised(torch.stack(torch._foreach_lerp(gradients, momenta, _MOMENTUM)))
             torch._foreach_mul_(matrices, 1 - group["lr"] * _WEIGHT_DECAY)
@@ -46,5 +49,7 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(_ITERATIONS):
         gram = matrices @ matrices.mT
-        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear)
+        matrices = matrices.baddbmm(
+            gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear
+        )
     return matrices

@@ -1,14 +1,17 @@
 """The papers' comparison networks."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
+from textures import panning
 from torch import nn
 
 import phasecast
 from phasecast.errors import InputError
 from phasecast.models import load_model, new_model, save_checkpoint
 from phasecast.papers.baselines.fdtn import _mirrored
+from phasecast.papers.baselines.local_affine import fit_transforms, transformed
 from phasecast.spectral import phase_difference
 
 SIZE = {"height": 16, "width": 20}
@@ -17,9 +20,11 @@ SMALL = {
     "fc-fdtn": SIZE,
     "vln": {"hidden": 4},
     "pgp": {"factors": 16, "mappings": 4},
+    "prednet": {"hidden": 4},
+    "local-affine": {"hidden": 8, "depth": 2},
     "pixel-gru": {**SIZE, "channels": 1, "hidden": 16, "context": 3},
 }
-ANY_SIZE = ["conv-fdtn", "vln", "pgp"]
+ANY_SIZE = ["conv-fdtn", "vln", "pgp", "prednet", "local-affine"]
 
 
 def blob(start=(6, 9), velocity=(1, -0.5), frames=6):
@@ -115,6 +120,35 @@ def test_a_huge_gru_is_refused_before_it_is_built():
 def test_an_untrained_fdtn_follows_a_translation(name):
     frames = blob()
     assert np.abs(phasecast.predict(frames[:2], 4, model=new_model(name, SIZE)) - frames[2:]).max() < 0.03
+
+
+def test_an_affine_transform_is_fitted_to_each_patch_and_applied():
+    texture, matrix = (
+        panning([0], (0, 0), size=(49, 57), blur=2.5)[0],
+        cv2.getRotationMatrix2D((28, 24), 3, 1.02),
+    )
+    matrix[:, 2] += 0.8, -0.4
+    frames = [texture]
+    for _ in range(2):
+        frames.append(cv2.warpAffine(frames[-1], matrix, (57, 49), flags=cv2.INTER_CUBIC))
+    first, second, third = torch.from_numpy(np.float32(frames))[:, None, None]
+    transforms = fit_transforms(first, second)
+    back = cv2.invertAffineTransform(matrix)
+    assert transforms[0, 6, 7, :, 0].tolist() == pytest.approx((28, 24) - back @ (28, 24, 1), abs=0.05)
+    np.testing.assert_allclose(transforms[0, 6, 7, :, 1:] / 7, np.eye(2) - back[:, :2], atol=0.025)
+    errors = (
+        (guess - third)[..., 12:-12, 12:-12].abs().mean()
+        for guess in (transformed(second, transforms), second)
+    )
+    assert next(errors) < 0.1 * next(errors)
+
+
+def test_prednet_sees_no_error_in_its_own_prediction():
+    model, frame = small("prednet"), torch.from_numpy(blob())[:1, None]
+    bottom, *_ = model._errors(frame, [frame, torch.zeros(()), torch.zeros(())])
+    assert not bottom.any()
+    above, below = model._errors(frame, [frame + 0.25, torch.zeros(()), torch.zeros(())])[0][0]
+    torch.testing.assert_close((above, below), (0 * above, 0.25 + 0 * below))
 
 
 def test_the_mirrored_motions_are_those_after_a_bounce():

@@ -1,27 +1,36 @@
 """The shipped Moving MNIST model, and an arena of one's own."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
 from arenas import RING, billiards, pasted
+from safetensors.torch import save_file
 from scipy import ndimage
 from typer.testing import CliRunner
 
 import phasecast
 from phasecast.cli.app import app
-from phasecast.datasets.moving_mnist import draw_bouncing
+from phasecast.datasets.moving_mnist import draw_bouncing, draw_by_rule
 from phasecast.errors import InputError
-from phasecast.models import load_model
+from phasecast.io.checkpoints import checksum, read_tensors
+from phasecast.models import SHIPPED_FOLDER, load_model
 
 NAME = "objects-moving-mnist"
 
 
 @pytest.fixture(scope="module")
-def sequences(strokes):
-    """Return bouncing scribbles, centred by mass in their tiles as MNIST's digits are."""
-    centred = [ndimage.shift(s, np.rint(14 - np.array(ndimage.center_of_mass(s))), order=0) for s in strokes]
-    draws = (draw_bouncing(np.random.default_rng(seed), np.stack(centred)) for seed in range(12))
-    return np.stack([draw["frames"] for draw in draws])
+def centred(strokes):
+    """Return scribbles that are centred by mass in their tiles, as MNIST's digits are."""
+    return np.stack(
+        [ndimage.shift(s, np.rint(14 - np.array(ndimage.center_of_mass(s))), order=0) for s in strokes]
+    )
+
+
+@pytest.fixture(scope="module")
+def sequences(centred):
+    return np.stack([draw_bouncing(np.random.default_rng(seed), centred)["frames"] for seed in range(12)])
 
 
 def error(sequences, context, **options):
@@ -39,6 +48,38 @@ def test_it_foresees_bounces_and_hedges(sequences):
     expected = error(sequences, 10, model=NAME)
     assert expected < 0.15
     assert expected < error(sequences, 10, model=NAME, sharp=True) < 0.3
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_it_infers_other_speeds_and_either_rule(centred, mirrored):
+    draws = (
+        draw_by_rule(np.random.default_rng(seed), centred, (0.07, 0.13), mirrored=mirrored)
+        for seed in range(8)
+    )
+    assert error(np.stack([draw["frames"] for draw in draws]), 10, model=NAME) < 0.25
+
+
+def test_it_hedges_between_the_rules_until_it_has_seen_a_bounce(centred):
+    """At 4 pixels a frame, from 2 before the wall, a stop comes back to 32 and a mirror to 29."""
+
+    def near_both(columns):
+        frames = pasted([centred[0] / 255], [[(x, 10) for x in columns]], (64, 64))
+        (future,) = phasecast.predict(frames, [2], model=NAME)
+        stopped, mirrored = (pasted([centred[0] / 255], [[(x, 10)]], (64, 64))[0] for x in (32, 29))
+        return np.sum((future - stopped) * (mirrored - stopped)) / np.sum((mirrored - stopped) ** 2)
+
+    assert 0.2 < near_both(range(2, 35, 4)) < 0.8
+    assert near_both([5, 1, 2, *range(6, 35, 4)]) > 0.8
+
+
+def test_a_format_1_checkpoint_opens_with_walls_that_stop(sequences, tmp_path):
+    tensors, header = read_tensors(SHIPPED_FOLDER / f"{NAME}.safetensors")
+    del tensors["network.mirror_odds"]
+    tensors |= {name: tensors[name][0] for name in ("network.prior.odds", "network.prior.rebounds")}
+    tensors["network.embed.weight"] = tensors["network.embed.weight"][:, :-1].contiguous()
+    header |= {"version": 1, "sha256": checksum(tensors)}
+    save_file(tensors, tmp_path / "old.safetensors", {"phasecast": json.dumps(header)})
+    assert error(sequences[:4], 10, model=tmp_path / "old.safetensors") < 0.15
 
 
 def test_a_sharp_forecast_has_only_the_values_that_were_seen(sequences):
@@ -74,9 +115,9 @@ def test_motion_and_validity():
 
 
 def test_anything_else_is_left_to_objects(sequences):
-    slow = pasted([RING], [np.add((20, 20), np.arange(8)[:, None] * (1, 0))], (64, 64))
+    zigzag = pasted([RING], [np.add((20, 20), np.arange(8)[:, None] % 2 * (6, 5))], (64, 64))
     wider = np.pad(sequences[0, :5], [(0, 0), (0, 0), (0, 9)])
-    for frames, times in ((slow, None), (wider, None), (sequences[0, [0, 1, 2, 4]], [0, 1, 2, 4])):
+    for frames, times in ((zigzag, None), (wider, None), (sequences[0, [0, 1, 2, 4]], [0, 1, 2, 4])):
         ours, theirs = (phasecast.predict(frames, 2, model=name, times=times) for name in (NAME, "objects"))
         np.testing.assert_array_equal(ours, theirs)
 

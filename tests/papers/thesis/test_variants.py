@@ -1,5 +1,6 @@
 """The thesis's predictor, as it is written and in each variant."""
 
+from dataclasses import asdict
 from itertools import islice
 
 import numpy as np
@@ -12,6 +13,7 @@ import phasecast
 from phasecast import InputError, spectral
 from phasecast.datasets.digits import draw_lin, draw_rot_lin_scale
 from phasecast.models import load_model, new_model, save_checkpoint
+from phasecast.papers.thesis import ThesisSettings
 from phasecast.papers.thesis.correlations import CorrelationRefiner
 from phasecast.training.optimiser import Optimiser
 
@@ -54,22 +56,53 @@ def test_the_thesis_counts_714_194_parameters():
     assert sum(parameter.numel() for parameter in thesis().parameters()) == 714_194
 
 
-def test_the_refiner_is_a_convolution_over_the_cell_grid():
-    torch.manual_seed(0)
-    refiner, correlations = CorrelationRefiner(3, 2, feedback=False), torch.randn(2, 6, 7, 3, 3)
-    refiner.weight.data.normal_()
-    filled = torch.rand(2, 6, 7) < 0.5
-    kernel = refiner.weight.view(9, 5, 5, 9).permute(0, 3, 1, 2)
-    dense = F.conv2d(correlations.flatten(3).movedim(3, 1), kernel, padding=2).movedim(1, 3)
-    torch.testing.assert_close(
-        refiner(correlations, filled, None).flatten(3), dense * filled[..., None], atol=1e-4, rtol=0
-    )
+def spectra(*shape, cell=5):
+    return torch.fft.rfft2(torch.randn(*shape, cell, cell))
+
+
+def random_layer(**settings):
+    refiner = CorrelationRefiner(ThesisSettings(window=3, padding=1, **settings)).requires_grad_(False)
+    for weights in refiner.parameters():
+        weights.normal_()
+    return refiner
+
+
+def test_the_refiner_is_a_convolution_over_the_correlations_of_the_cell_grid():
+    refiner, filled = random_layer(), (torch.rand(2, 6, 7) < 0.5)[..., None, None]
+    earlier, later = spectra(2, 6, 7), spectra(2, 6, 7) * filled
+    correlations = spectral.cross_correlation(spectral.phase_difference(earlier, later, floor=1e-5))
+    kernel = refiner.weight.view(25, 5, 5, 25).permute(0, 3, 1, 2)
+    dense = F.conv2d(correlations.flatten(3).movedim(3, 1), kernel, refiner.bias, padding=2).movedim(1, 3)
+    expected = spectral.correlation_spectrum(dense.unflatten(3, (5, 5))) * filled
+    torch.testing.assert_close(refiner.folded()(earlier, later, None)[0], expected, atol=1e-3, rtol=0)
+
+
+def test_a_band_leaves_the_higher_bins_unread_and_unwritten():
+    layer, (earlier, later) = random_layer(band=0.3).folded(), spectra(2, 1, 6, 7)
+    refined, _ = layer(earlier, later, None)
+    assert refined.abs().amax((0, 1, 2)).nonzero().tolist() == [
+        [0, 0],
+        [0, 1],
+        [1, 0],
+        [1, 1],
+        [4, 0],
+        [4, 1],
+    ]
+    later[..., 2] *= 1j
+    assert torch.equal(layer(earlier, later, None)[0], refined)
+
+
+@pytest.mark.parametrize("turn", [lambda x: x.mT, lambda x: x.flip(-1), lambda x: x.flip(-2)])
+def test_the_shipped_linear_refiner_turns_with_the_frames(turn):
+    clip = blob(range(2)) + blob(range(2), (-1, 0), (20, 7))
+    plain, turned = (phasecast.predict(x, 2, model="thesis-as-written") for x in (clip, turn(clip)))
+    torch.testing.assert_close(turned, turn(plain), atol=2e-3, rtol=0)
 
 
 def test_untrained_it_is_algorithm_5_applied_greedily():
     clip, window = blob(range(2)), spectral.confined_gaussian(9, radial=True)
     frames = [*clip.unbind(1)]
-    for predicted in islice(thesis().rollout(clip), 2):
+    for predicted in islice(thesis(**asdict(ThesisSettings())).rollout(clip), 2):
         earlier, later = (spectral.lft(frame, window, hop=2, padding=2) for frame in frames[-2:])
         moved = spectral.phase_add(later, spectral.phase_difference(earlier, later, floor=1e-5))
         frames.append(spectral.ilft(moved, window, hop=2, shape=(25, 29)))
@@ -147,6 +180,7 @@ def test_the_shipped_weights_tell_the_motion_and_keep_time():
         ({"window": 9.5}, "whole number"),
         ({"greedy": "no"}, "true or false"),
         ({"refiner": "linear"}, "one of"),
+        ({"window": 8}, "no middle pixel"),
         ({"hop": 6}, "gaps"),
         ({"window": 65}, "weights"),
         ({"whole_image": True}, "refiner=none"),
@@ -158,8 +192,8 @@ def test_settings_that_make_no_model_are_refused(settings, message):
 
 
 def test_a_name_without_weights_says_how_to_get_some():
-    with pytest.raises(InputError, match="phasecast train --model thesis-as-written"):
-        load_model("thesis-as-written")
+    with pytest.raises(InputError, match="phasecast train --model vln"):
+        load_model("vln")
 
 
 def test_frames_whose_spectra_would_fill_the_memory_are_refused():

@@ -12,14 +12,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from phasecast.papers.baselines.losses import DARK_LOGIT, SlowCurriculum, cross_entropy
+from phasecast.papers.baselines.lstm import ConvLSTM, Memory
 from phasecast.papers.layers import Conv, Head
 from phasecast.predictor import Clips
 from phasecast.settings import check_settings
 
 _GAIN = 8.0  # on the last features, so that the logits span black to white within a few hundred steps
-
-Memory = tuple[Tensor, Tensor]
-"""An LSTM's output and its cell."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class VideoLadder(SlowCurriculum):
         self.settings, self.context = settings, settings.context
         widths = [settings.hidden * level for level in (1, 2, 3)]
         self.encoder = nn.ModuleList(Conv(*pair, stride=2) for pair in pairwise([1, *widths]))
-        self.rungs = nn.ModuleList(_LSTM(width) for width in widths)
+        self.rungs = nn.ModuleList(ConvLSTM(width, width) for width in widths)
         self.merges = nn.ModuleList(Conv(width * (2 + (width != widths[-1])), width, 1) for width in widths)
         self.decoder = nn.ModuleList(Conv(above, below) for below, above in pairwise([widths[0], *widths]))
         self.head = Head(widths[0], [DARK_LOGIT] * 4)
@@ -79,20 +77,6 @@ class VideoLadder(SlowCurriculum):
             merged = F.leaky_relu(self.merges[level](torch.cat([*lateral, *above], 1)))
             above = [F.leaky_relu(_normalised(self.decoder[level](merged)))]
         return F.pixel_shuffle(self.head(above[0] * _GAIN), 2)
-
-
-class _LSTM(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.seen, self.remembered = Conv(width, 4 * width), Conv(width, 4 * width)
-
-    def forward(self, features: Tensor, memory: Memory | None) -> Memory:
-        gates = self.seen(features) + self.remembered(memory[0]) if memory else self.seen(features)
-        input_gate, forget_gate, output_gate, candidate = gates.chunk(4, 1)
-        cell = input_gate.sigmoid() * candidate.tanh()
-        if memory:
-            cell = torch.addcmul(cell, forget_gate.sigmoid(), memory[1])
-        return output_gate.sigmoid() * cell.tanh(), cell
 
 
 def _normalised(features: Tensor) -> Tensor:

@@ -75,7 +75,9 @@ class SpritePredictor(Unrolled[Window]):
         """Format 1 knew only walls that stop. It keeps them, with no odds for a mirror."""
         if version > 1:
             return tensors
-        priors = {name: tensors[name].repeat(2, 1) for name in ("network.prior.odds", "network.prior.rebounds")}
+        priors = {
+            name: tensors[name].repeat(2, 1) for name in ("network.prior.odds", "network.prior.rebounds")
+        }
         embed = F.pad(tensors["network.embed.weight"], (0, 1))
         return tensors | priors | {"network.embed.weight": embed, "network.mirror_odds": torch.tensor(-25.0)}
 

@@ -59,7 +59,9 @@ class Belief(NamedTuple):
         slack = torch.where(pinned, _PINNED, 1.0)
         starts = phases.nan_to_num() * (1 - slack)
         continues = mirrored & phases[:1].isfinite()
-        loose = torch.where(continues, unseen[:, None, None], cut[:, None, None] | (turns[:, None, None] & ~pinned))
+        loose = torch.where(
+            continues, unseen[:, None, None], cut[:, None, None] | (turns[:, None, None] & ~pinned)
+        )
         folded, unsure, guessed = _mirrored_steps(speeds, lengths, turns, cut & ~unseen, oldest, continues)
         drifts = speeds - lengths[:, None, None] - folded
         fit, low, high = _filtered(drifts, unsure * _UNBOUNDED, loose.to(speeds), starts, starts + slack)

@@ -7,7 +7,7 @@ The thesis's symbols and equations, beside our names. Functions are in `phasecas
     L_y, L_x              `grid_shape`
     sigma, epsilon, K     the settings `sigma`, `floor`, `reach`
     PD; pd, lcc           `difference`; `correlation`
-    Rlcc, RPD             what `CorrelationRefiner` returns, and its `correlation_spectrum`
+    Rlcc, RPD             inside `CorrelationRefiner`; what its `FoldedLayer` returns
     2.3                   `phase_ramp`
     2.4, 2.12, alg. 2     `phase_difference`
     2.5                   `cross_correlation`

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from phasecast import metrics, spectral
 from phasecast.errors import InputError
 from phasecast.ops import CELL, agreement, enlarge, shrink, standardised
+from phasecast.ops.arrays import clamp
 from phasecast.papers.autoregressive import Autoregressive, Context, unchanged
 from phasecast.papers.thesis.cells import Cells, Difference, Frames, Spectra, WholeImage
 from phasecast.papers.thesis.correlations import CorrelationRefiner
@@ -21,7 +22,6 @@ from phasecast.papers.thesis.settings import ThesisSettings
 from phasecast.papers.thesis.shifts import Flow, Pair, ShiftRefiner
 from phasecast.predictor import Clips, MotionField
 
-_EMPTY = 1e-2  # a cell whose spectrum stays below it holds less than a thousandth of white, and is skipped
 _TRAINING = {"correlations": (4, 3e-4), "residual": (2, 5e-4), "shifts": (4, 1e-3), "none": (4, 5e-2)}
 """The batch size and the learning rate for each refiner. `correlations` learns slower at 1e-4 or 1.5e-3."""
 _SINGLE_LAYER = 0.5  # of the training batches; with none, it learns that a frame has only one motion
@@ -42,7 +42,7 @@ class LocalPhasePredictor(Autoregressive):
         self.batch_size, self.learning_rate = _TRAINING[settings.refiner]
         self.cells = WholeImage(settings) if settings.whole_image else Cells(settings)
         if settings.refiner == "correlations":
-            self.correlations = CorrelationRefiner(settings.cell, settings.reach, feedback=settings.feedback)
+            self.correlations = CorrelationRefiner(settings)
         elif settings.refiner == "shifts":
             self.shifts = ShiftRefiner(settings.cell, settings.hop, settings.width, settings.floor)
         elif settings.refiner == "residual":
@@ -76,18 +76,20 @@ class LocalPhasePredictor(Autoregressive):
         earlier, later = read(before), read(spectra)
         output = self._iterate(past[:, -2], before, earlier, later, read) if shifts else None
         del before  # or it is held for as long as the rollout lasts
-        difference, output = self._refine(earlier, later, output)
+        refine = self.correlations.folded() if self.settings.refiner == "correlations" else self._refine
+        difference, output = refine(earlier, later, output)
         while True:
             frames = self.cells.move(frames, spectra, difference)
             if self.settings.refiner == "residual":
                 # The soft argmax is nearly a step, whose gradient would drown the network's own.
                 shift = self.cells.on_pixels(_soft_shift(difference.detach()), frames)
                 frames = self.residual(frames, shift * self.settings.residual_shifts)
+            frames = clamp(frames, 0, 1) if self.settings.clamped else frames
             yield frames, difference, output
             spectra = self.cells.analyse(frames)
             if self.settings.greedy:
                 earlier, later = later, read(spectra)
-                difference, output = self._refine(earlier, later, output if self.settings.feedback else None)
+                difference, output = refine(earlier, later, output if self.settings.feedback else None)
 
     def motion(self, state: Context) -> MotionField:
         past = self.scaled(state.frames)[0]
@@ -111,11 +113,6 @@ class LocalPhasePredictor(Autoregressive):
                 f"{size / 2**30:.0f} GiB, over the limit of {_MOST_BYTES // 2**30} GiB; {remedy}"
             )
 
-    def _difference(self, earlier: Difference, later: Difference) -> Difference:
-        """Return the phase difference as it is measured (algorithm 2)."""
-        floor = self.log_floor.exp() if self.settings.refiner == "none" else self.settings.floor
-        return spectral.phase_difference(earlier, later, floor=floor)
-
     def _refine(self, earlier: Difference, later: Difference, last: Any) -> tuple[Difference, Any]:
         if self.settings.refiner == "shifts":
             if last is None:
@@ -123,12 +120,8 @@ class LocalPhasePredictor(Autoregressive):
             else:
                 flow = self.shifts(earlier, later, Pair.FOLLOWING, last.advected(self.settings.hop))
             return flow.difference(self.settings.cell), flow
-        difference = self._difference(earlier, later)
-        if self.settings.refiner != "correlations":
-            return difference, None
-        filled = torch.view_as_real(later.detach()).flatten(3).abs().amax(3) > _EMPTY
-        refined = self.correlations(spectral.cross_correlation(difference), filled, last)
-        return spectral.correlation_spectrum(refined), refined
+        floor = self.log_floor.exp() if self.settings.refiner == "none" else self.settings.floor
+        return spectral.phase_difference(earlier, later, floor=floor), None
 
     def _iterate(
         self,

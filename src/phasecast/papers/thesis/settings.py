@@ -20,6 +20,12 @@ class ThesisSettings:
     """`correlations` (section 4.4), `residual` (4.3), `shifts` (ours) or `none`."""
     reach: int = 2
     """The cells on each side whose correlations the refiner reads."""
+    band: float = 1.0
+    """The highest frequency that it reads and writes, in cycles a pixel. The cost grows with its 4th power."""
+    symmetric: bool = False
+    """Tie its weights across the square's eight symmetries, so that each sequence teaches as eight would."""
+    clamped: bool = False
+    """Keep each prediction within the range of the frames before it is measured again."""
     greedy: bool = True
     """Measure anew on each prediction (3.4). Otherwise the first phase difference serves every step."""
     whole_image: bool = False
@@ -49,6 +55,7 @@ class ThesisSettings:
             floor=(1e-12, 100.0),
             refiner=("correlations", "residual", "shifts", "none"),
             reach=range(5),
+            band=(0.1, 1.0),
             width=range(1, 257),
             rehearsals=range(9),
             layers=range(1, 17),
@@ -63,6 +70,8 @@ class ThesisSettings:
             )
         if self.feedback and self.refiner in ("none", "residual"):
             raise ValueError(f"refiner={self.refiner} has no output to feed back; use correlations or shifts")
+        if self.symmetric and self.refiner == "correlations" and self.window % 2 == 0:
+            raise ValueError(f"window={self.window} has no middle pixel; use an odd one, or symmetric=false")
         if self.rehearsals and self.refiner != "shifts":
             raise ValueError(f"refiner={self.refiner} has no refinement iterations (rehearsals); use shifts")
         if self.refiner == "correlations" and (self.cell**2 * (2 * self.reach + 1)) ** 2 > _MOST_WEIGHTS:

@@ -1,6 +1,7 @@
 """Moving MNIST: ten frames from ten, with errors summed over a frame."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import tables
@@ -49,6 +50,11 @@ def main(bench: Bench, wanted: Callable[[Row], bool], stored: StoredSet | None =
         tables.row(name, f"({mse})", "", f"({parameters})", "")
     for row in [*trivial_rows(_DATA), *filter(wanted, [ours])]:
         model, _ = bench.trained(row.name, row.model, row.steps)
-        result = score(model, (as_clip(test.frames(index)) for index in range(count)), test.context)
-        parameters, *_, milliseconds = report.costs([result])
-        tables.row(row.label, *(f"{error:.1f}" for error in frame_errors(result)), parameters, milliseconds)
+        _print(row.label, score(model, (as_clip(test.frames(i)) for i in range(count)), test.context))
+    if wanted(ours) and not stored:
+        _print("the same, on `moving_mnist_family`", bench.measure(replace(ours, data="moving_mnist_family")))
+
+
+def _print(label: str, result: Result) -> None:
+    parameters, *_, milliseconds = report.costs([result])
+    tables.row(label, *(f"{error:.1f}" for error in frame_errors(result)), parameters, milliseconds)

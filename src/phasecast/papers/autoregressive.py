@@ -35,7 +35,7 @@ class Autoregressive(Unrolled[Context]):
 
     context = 2
     fills_context = True
-    """Whether it is always given `context` frames. Otherwise it gets those that there are, and at least two."""
+    """Whether it is always given `context` frames, or else those that there are and at least two."""
 
     @abstractmethod
     def rollout(self, past: Clips) -> Iterator[Tensor]:

@@ -69,7 +69,7 @@ class LocalAffine(Autoregressive):
 
 
 def fit_transforms(earlier: Frames, later: Frames) -> Transforms:
-    """Return the transforms that take each patch of one grey frame to the next with the least squared error."""
+    """Return the transforms that best take each patch of one grey frame to the next."""
     grid = spectral.grid_shape((later.shape[2], later.shape[3]), hop=_HOP)
     transforms, basis = later.new_zeros(len(later), *grid, 2, 3), _basis(_FITTED, later)
     padded = F.pad(later, (1, 1, 1, 1), mode="replicate")

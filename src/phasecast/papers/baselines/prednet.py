@@ -66,7 +66,7 @@ class PredNet(SlowCurriculum):
             errors = self._errors(predictions[0] if seed is None else seed, predictions)
 
     def _predicted(self, errors: list[Tensor], memories: list[Memory | None]) -> list[Tensor]:
-        """Renew `memories` from the top down (the paper's eq. 4), and return each layer's prediction (eq. 2)."""
+        """Renew `memories` from the top down (eq. 4), and return each layer's prediction (eq. 2)."""
         above: list[Tensor] = []
         predictions: list[Tensor] = []
         for layer, error in reversed([*enumerate(errors)]):

@@ -21,7 +21,7 @@ class ThesisSettings:
     reach: int = 2
     """The cells on each side whose correlations the refiner reads."""
     band: float = 1.0
-    """The highest frequency that it reads and writes, in cycles a pixel. The cost grows with its 4th power."""
+    """The highest frequency that it reads and writes, in cycles a pixel. Halving it is 16 times as cheap."""
     symmetric: bool = False
     """Tie its weights across the square's eight symmetries, so that each sequence teaches as eight would."""
     clamped: bool = False

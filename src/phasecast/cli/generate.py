@@ -16,7 +16,9 @@ MnistOption = Annotated[
 def generate(
     name: Annotated[
         str,
-        typer.Argument(metavar="SET", help="lin_1, rot_lin_scale_2, moving_mnist, or solar_N for N bodies."),
+        typer.Argument(
+            metavar="SET", help="lin_1, rot_lin_scale_2, moving_mnist[_family], or solar_N for N bodies."
+        ),
     ],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="[default: SET.npz]")] = None,
     count: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: the set's own]")] = None,

@@ -2,12 +2,7 @@
 
 import torch
 
-from phasecast.models import load_model, new_model
-
-
-def resettled(name, **settings):
-    """Return a shipped model with other settings, which must leave its layers as they are."""
-    return load_model(name, settings)
+from phasecast.models import new_model
 
 
 def random_pyramid(seed, **settings):

@@ -13,6 +13,7 @@ from benchmarks import tables
 from benchmarks.papers import planted, report
 from benchmarks.papers.rows import Bench, Result, Row, score
 from phasecast.models import load_model
+from phasecast.papers.thesis import ThesisSettings
 
 WRITTEN = "thesis-as-written"
 _UNREFINED = {"refiner": "none"}
@@ -23,10 +24,12 @@ _VARIANTS = [
     ("residual network (4.3)", 60, {"refiner": "residual"}),
     ("residual network, shifts zeroed (4.3)", 60, {"refiner": "residual", "residual_shifts": False}),
     ("as written (4.4)", 150, {}),
+    ("no band, ties or clamp, and a floor of 1e-5", 150, asdict(ThesisSettings())),
+    ("a wider window", 150, {"sigma": 0.3}),
     ("learned flat top (4.5)", 150, {"learn_window": True}),
     ("output fed back (5.3)", 150, {"feedback": True}),
     ("moving window", 150, {"moving_window": True}),
-    ("shift refiner", 150, {"refiner": "shifts", "floor": 0.02, "moving_window": True}),
+    ("moving window and shift refiner", 150, {"refiner": "shifts", "moving_window": True}),
 ]
 _TRAINED_SHARE, _TRAFFIC_FRAMES, _TRAFFIC_WIDTH = 0.7, 600, 256
 _SEQUENCE, _SEEDS = 10, 2
@@ -39,6 +42,7 @@ def main(bench: Bench, clip: Path | None = None) -> None:
         _row(row.label, bench.measure(row))
     for label, steps, settings in planted.STAGES:
         _row(label, planted.measure(bench, steps, settings))
+    print(f"\nThe best linear reading of the correlations misses by {planted.linear_miss(bench):.2f} pixels.")
     if clip:
         print()
         traffic(bench, clip)

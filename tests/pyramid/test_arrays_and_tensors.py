@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from checkpoints import random_pyramid, resettled
+from checkpoints import random_pyramid
 from precision import bound
 from rain import showers
 from textures import as_bytes, panning
 
 import phasecast
-from phasecast.models import save_checkpoint
+from phasecast.models import load_model, save_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_opencv")
 
@@ -94,7 +94,7 @@ def test_sharp(clip):
 @pytest.mark.parametrize("sharp", [False, True])
 @pytest.mark.parametrize("clip", ["uint8", "gaps", "large"])
 def test_leads_on_both_grids(clip, sharp):
-    assert_alike(CLIPS[clip](), resettled("default", fine_leads=2), sharp=sharp)
+    assert_alike(CLIPS[clip](), load_model("default", {"fine_leads": 2}), sharp=sharp)
 
 
 def test_graphs_follow_each_checkpoints_own_weights_and_settings(tmp_path):

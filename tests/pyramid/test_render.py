@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from checkpoints import resettled
 from rain import showers
 from textures import as_bytes, panning, psnr
 
 import phasecast
+from phasecast.models import load_model
 from phasecast.ops import strips
 from phasecast.ops.threads import thread_count
 
@@ -51,7 +51,7 @@ def test_the_count_of_threads_changes_nothing(threads, clip):
 
 @pytest.mark.parametrize("gradients", [None, False, True], ids=["array", "tensor", "gradients"])
 def test_strips_leave_no_seams(monkeypatch, gradients):
-    frames, model = colour(4, (101, 70)), resettled("fast", fine_leads=2)
+    frames, model = colour(4, (101, 70)), load_model("fast", {"fine_leads": 2})
     if gradients is not None:
         frames = torch.from_numpy(frames).movedim(-1, 1).requires_grad_(gradients)
     whole = phasecast.predict(frames, [1, 4], model=model)
@@ -60,7 +60,11 @@ def test_strips_leave_no_seams(monkeypatch, gradients):
 
 
 def test_a_lead_does_not_depend_on_the_others():
-    frames, model, leads = colour(4, (67, 90)), resettled("default", fine_leads=2), [0.5, 1, 2, 2.5, 6, 20]
+    frames, model, leads = (
+        colour(4, (67, 90)),
+        load_model("default", {"fine_leads": 2}),
+        [0.5, 1, 2, 2.5, 6, 20],
+    )
     alone = np.concatenate([phasecast.predict(frames, [lead], model=model) for lead in leads])
     np.testing.assert_allclose(phasecast.predict(frames, leads, model=model), alone, atol=1e-4)
 
@@ -68,7 +72,7 @@ def test_a_lead_does_not_depend_on_the_others():
 def test_leads_on_the_coarser_grid_follow_a_pan_as_well():
     frames, inner = panning([*range(6), 10], (2, -1), blur=3), np.s_[10:-20, 25:-10]
     fine, coarse = (
-        phasecast.predict(frames[:6], [5], model=resettled("default", fine_leads=count))[0]
+        phasecast.predict(frames[:6], [5], model=load_model("default", {"fine_leads": count}))[0]
         for count in (5, 4)
     )
     assert not np.array_equal(fine, coarse)

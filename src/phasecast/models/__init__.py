@@ -41,16 +41,16 @@ def load_model(model: str | PathLike[str], changes: Mapping[str, Any] | None = N
 
     `changes` are to settings that leave the shapes of its weights as they are.
     """
-    if changes:
-        return _resettled(model, changes)
-    if model == "persistence":
+    if model == "persistence" and not changes:
         return Persistence()
-    if model == FIELD:
+    if model == FIELD and not changes:
         return FieldPredictor()
     if model == VIDEO:
-        pyramid: Any = load_model("default")
+        pyramid: Any = load_model("default", changes)
         pyramid.finds_fields = False
         return pyramid
+    if changes:
+        return _resettled(model, changes)
     if model in UNTRAINED:
         raise InputError(f"{model} comes without weights; make some with `phasecast train --model {model}`")
     path = SHIPPED_FOLDER / f"{model}.safetensors" if model in SHIPPED else Path(model)

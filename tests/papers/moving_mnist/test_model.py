@@ -80,6 +80,12 @@ def test_a_format_1_checkpoint_opens_with_walls_that_stop(sequences, tmp_path):
     header |= {"version": 1, "sha256": checksum(tensors)}
     save_file(tensors, tmp_path / "old.safetensors", {"phasecast": json.dumps(header)})
     assert error(sequences[:4], 10, model=tmp_path / "old.safetensors") < 0.15
+    learning, clips = (
+        load_model(tmp_path / "old.safetensors").train(),
+        torch.from_numpy(sequences[:2, :, None]),
+    )
+    learning.loss(clips[:, :10], clips[:, 10:], 0, np.random.default_rng(0))
+    assert learning.network._rule_nll().max() < 5  # so that it can go on to learn a mirror
 
 
 def test_a_sharp_forecast_has_only_the_values_that_were_seen(sequences):

@@ -5,7 +5,6 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from checkpoints import resettled
 from scipy import ndimage
 
 import phasecast
@@ -51,7 +50,7 @@ def test_the_shipped_weights_meet_the_papers_table_and_need_the_graph(systems):
     clips, _ = systems
     linked, alone = (
         (phasecast.predict(clips[:, :5], 10, model=model) - clips[:, 5:]).square().mean()
-        for model in (NAME, resettled(NAME, graph=False))
+        for model in (NAME, load_model(NAME, {"graph": False}))
     )
     assert linked < 2.79e-4
     assert alone > 2 * linked
@@ -69,6 +68,19 @@ def test_two_frames_give_a_straight_line(systems):
     frame = systems[0][0, 0]
     clip = torch.stack([frame.roll((time, -time), (1, 2)) for time in range(5)])
     torch.testing.assert_close(phasecast.predict(clip[:2], 3, model=NAME), clip[2:], atol=1e-2, rtol=0)
+
+
+def test_no_body_is_lost_far_ahead(systems):
+    past = systems[0][:12, :5]
+    future = phasecast.predict(past, [200], model=NAME)
+    torch.testing.assert_close(future.sum((3, 4)), past[:, -1:].sum((3, 4)), atol=0, rtol=0.05)
+
+
+def test_each_pixel_of_a_body_has_its_motion(systems):
+    earlier = systems[0][0, 0]
+    later = torch.stack([plane.roll((step, -2), (0, 1)) for step, plane in enumerate(earlier)])
+    shift = phasecast.estimate_motion(earlier, later, model=NAME).shift.flatten(0, 1)
+    np.testing.assert_allclose(shift[later.flatten(1).argmax(1)], [(-2, 0), (-2, 1), (-2, 2)], atol=0.01)
 
 
 def test_too_many_channels_are_refused():

@@ -27,6 +27,7 @@ from phasecast.settings import check_settings
 
 _SAMPLES = 512  # moments of tracks in an update
 _JITTER = 0.05  # of a step; the network counts in frames, so a clip with more jitter is not for it
+_SUREST = 1.0  # of the odds on a rule while it learns, so that other walls can still overturn them
 _FARTHEST = 200  # steps that are followed; later leads get the frame of this one
 
 
@@ -121,6 +122,7 @@ class SpritePredictor(Unrolled[Window]):
         clips, size = torch.cat([past, future], 1).movedim(2, -1).numpy(force=True), self.network.size
         if self.training:
             self._replay.add(clips)
+            self.network.mirror_odds.data.clamp_(-_SUREST, _SUREST)
             size.copy_(torch.tensor(clips.shape[3:1:-1]))
         found = self._replay.sample(_SAMPLES, rng) if self.training else self._replay.validation_batch(clips)
         if found is None:  # the loss of a blind guess, with nothing to learn

@@ -16,8 +16,8 @@ from torch import Tensor, nn
 
 from phasecast import spectral
 from phasecast.errors import InputError
-from phasecast.papers.autoregressive import Autoregressive
-from phasecast.predictor import Clips
+from phasecast.papers.autoregressive import Autoregressive, Context
+from phasecast.predictor import Clips, MotionField
 from phasecast.settings import check_settings
 
 Links = Complex[Tensor, "batch parent child"]
@@ -28,6 +28,8 @@ Graph = Float[Tensor, "batch parent child"]
 _MOST_OBJECTS = 32
 _STILL = 1e-2  # pixels a step; a shorter vector has no direction
 _ALIKE = 1e-6  # of 1 - cos, below which two directions are the same
+_FASTEST = 1.5  # radians a step; from 2 on, the circular residual overshoots without bound
+_VISIBLE = 0.02  # of the frames' range, above which a pixel has its object's motion
 _LEAST_ODDS = -25.0  # of a link beside a child's best; it keeps the graph's Laplacian invertible
 
 
@@ -73,6 +75,14 @@ class RelationalAsWritten(Autoregressive):
             ramp = (dy * fy[:, None]).exp() * (dx * fx).exp()
             yield torch.fft.irfft2(spectral.phase_add(spectrum, ramp), (height, width))
 
+    def motion(self, state: Context) -> MotionField:
+        """Give each pixel the last step of the object that stands out most there."""
+        past = self.scaled(state.frames)[0][:, -2:]
+        strength, owner = _levelled(past)[:, -1].abs().max(1, keepdim=True)
+        steps = velocities(past)[:, 0].gather(1, owner.flatten(1)).view_as(owner) / state.spacing
+        shown = strength > _VISIBLE
+        return MotionField(torch.cat([steps.real, steps.imag], 1) * shown, strength * shown)
+
     def travels(self, past: Clips) -> Iterator[Complex[Tensor, "batch object"]]:
         """Yield how far each object will have gone after one step, after two, and so on."""
         motion, graphs = self.observed(past)
@@ -111,14 +121,19 @@ class RelationalAsWritten(Autoregressive):
         inputs = torch.view_as_real(torch.stack([before, velocity, acceleration], -1))
         memory = self.memory(inputs.reshape(-1, 6), memory)
         linear, circular = self.choice(memory).softmax(-1).T.reshape(2, *velocity.shape)
-        rate = (velocity * before.conj() + _STILL**2).angle()
+        rate = (velocity * before.conj() + _STILL**2).angle().clamp(-_FASTEST, _FASTEST)
         acceleration = acceleration - linear * acceleration - circular * rate**2 * velocity
         return Motion(velocity + acceleration, acceleration, memory)
 
 
+def _levelled(frames: Clips) -> Clips:
+    """Take away each channel's ground, whose energy would outweigh the object's."""
+    return frames - frames.flatten(3).median(3).values[..., None, None]
+
+
 def velocities(frames: Clips) -> Complex[Tensor, "batch step object"]:
     """Return the mean difference between adjacent bins of each phase difference, by energy (eqs. 1, 2)."""
-    spectra = torch.fft.rfft2(frames - frames.flatten(3).median(3).values[..., None, None])
+    spectra = torch.fft.rfft2(_levelled(frames))
     cross, steps = spectra[:, 1:] * spectra[:, :-1].conj(), []
     for axis in (-1, -2):
         later, earlier = (cross.narrow(axis, start, cross.shape[axis] - 1) for start in (1, 0))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from planted import SIZE, bodies, discs, family, letter, posed, texture
+from precision import bound
 from textures import panning
 
 import phasecast
@@ -48,7 +49,7 @@ def test_an_object_that_leaves_is_gone():
 def test_what_no_layer_explains_goes_to_the_pyramid():
     frames = panning(range(4), (2, -1), size=SIZE)
     assert phasecast.predict(frames, 2, model="objects") == pytest.approx(
-        phasecast.predict(frames, 2), abs=1e-4
+        phasecast.predict(frames, 2), abs=bound(1e-4, rounded=0.1)
     )
 
 

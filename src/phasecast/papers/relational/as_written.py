@@ -101,7 +101,7 @@ class RelationalAsWritten(Autoregressive):
         odds = (self.root_odds * identity).expand(first.shape)
         if not rest:
             return Motion(first, 0 * first, None), [identity.expand(first.shape)]
-        expected, graphs = Motion(first, first, None), []
+        expected, graphs = Motion(first, first, None), list[Graph]()
         for before, velocity in zip([first, *rest], rest, strict=False):
             if graphs:
                 odds = odds - self.sharpness * (cosine_distance(expected.velocity, velocity) + _ALIKE).log()

@@ -74,7 +74,7 @@ class LocalPhasePredictor(Autoregressive):
         read = partial(_without_leakage, leak=self.cells.leak(frames)) if shifts else _grey
         before, spectra = _grey(self.cells.analyse(past[:, -2]))[:, None], self.cells.analyse(frames)
         earlier, later = read(before), read(spectra)
-        output = self._iterate(past[:, -2], before, earlier, later, read) if shifts else None
+        output: Any = self._iterate(past[:, -2], before, earlier, later, read) if shifts else None
         del before  # or it is held for as long as the rollout lasts
         refine = self.correlations.folded() if self.settings.refiner == "correlations" else self._refine
         difference, output = refine(earlier, later, output)

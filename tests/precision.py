@@ -2,7 +2,9 @@
 
 import cv2
 
+ROUNDS = cv2.getVersionMajor() < 5
+
 
 def bound(exact, *, rounded):
     """Return the bound on an error that suits the installed OpenCV."""
-    return rounded if cv2.getVersionMajor() < 5 else exact
+    return rounded if ROUNDS else exact

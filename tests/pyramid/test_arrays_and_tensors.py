@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from checkpoints import random_pyramid
-from precision import bound
+from precision import ROUNDS, bound
 from rain import showers
 from textures import as_bytes, panning
 
@@ -50,8 +50,8 @@ def assert_alike(frames, model, **options):
     np.testing.assert_array_equal(np.isnan(future), np.isnan(expected))
     error = np.abs(future.astype(float) - expected) / (np.nanmax(frames) - np.nanmin(frames))
     # OpenCV rounds and saturates a frame of bytes once more, as it enlarges it.
-    assert np.nanmean(error, (1, 2, 3)).max() < bound(0.3, rounded=5) / 200
-    assert np.nanquantile(error, 0.99) < bound(1.01, rounded=30) / 200
+    assert np.nanmean(error, (1, 2, 3)).max() < bound(0.3, rounded=2.5) / 200
+    assert np.nanquantile(error, 0.99) < bound(1.01, rounded=15) / 200
     assert frames.dtype == np.uint8 or np.nanmedian(error) < bound(2e-5, rounded=5e-3)
     assert np.mean(valid != theirs[1][:, 0].numpy()) < bound(1e-3, rounded=5e-3)
     assert np.median(np.abs(shift - theirs[2].numpy())) < bound(1e-3, rounded=1 / 32)
@@ -97,6 +97,7 @@ def test_leads_on_both_grids(clip, sharp):
     assert_alike(CLIPS[clip](), load_model("default", {"fine_leads": 2}), sharp=sharp)
 
 
+@pytest.mark.skipif(ROUNDS, reason="random weights amplify the rounding of OpenCV 4's warps")
 def test_graphs_follow_each_checkpoints_own_weights_and_settings(tmp_path):
     narrow = {"refiner_width": 5, "carrier_width": 6, "carrier_wide": 7, "arrival_width": 3}
     deep = {"refiner_depth": 2, "arrival_depth": 3, "carrier_levels": 4, "levels": 2, "small_scale": 2}

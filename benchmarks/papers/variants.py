@@ -29,7 +29,11 @@ _VARIANTS = [
     ("learned flat top (4.5)", 150, {"learn_window": True}),
     ("output fed back (5.3)", 150, {"feedback": True}),
     ("moving window", 150, {"moving_window": True}),
-    ("moving window and shift refiner", 150, {"refiner": "shifts", "moving_window": True}),
+]
+_OURS = [
+    Row("the settings of `thesis`", "thesis", "lin_1", 150),
+    Row("those without feedback", "thesis", "lin_1", 150, {"feedback": False}),
+    Row("those without iterations", "thesis", "lin_1", 150, {"rehearsals": 0}),
 ]
 _TRAINED_SHARE, _TRAFFIC_FRAMES, _TRAFFIC_WIDTH = 0.7, 600, 256
 _SEQUENCE, _SEEDS = 10, 2
@@ -38,7 +42,7 @@ _SEQUENCE, _SEEDS = 10, 2
 def main(bench: Bench, clip: Path | None = None) -> None:
     rows = [Row(label, WRITTEN, "lin_1", steps, settings) for label, steps, settings in _VARIANTS]
     _header("variant")
-    for row in [*rows, Row("the settings of `thesis`", "thesis", "lin_1", 150)]:
+    for row in [*rows, *_OURS]:
         _row(row.label, bench.measure(row))
     for label, steps, settings in planted.STAGES:
         _row(label, planted.measure(bench, steps, settings))

@@ -76,7 +76,8 @@ def _to_canvas(poses: np.ndarray, picture: np.ndarray, size: int) -> np.ndarray:
 
 
 def _steps_back(poses: np.ndarray) -> np.ndarray:
-    return poses[:-1] @ np.linalg.inv(poses[1:])
+    earlier, later = poses[:-1], poses[1:]
+    return earlier @ np.linalg.inv(later)
 
 
 def _paint(

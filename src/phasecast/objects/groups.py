@@ -55,7 +55,9 @@ def with_strays(tracks: Sequence[Track], foreground: Foreground) -> dict[int, De
 def _remoteness(blob: Detection, places: dict[Track, complex]) -> np.ndarray:
     """Return each pixel's distance from each track, in standard deviations of that one's shape."""
     offsets = [(blob.places - place, track.size) for track, place in places.items()]
-    return np.array([np.hypot(x.real / size[0], x.imag / size[1]) for x, size in offsets])
+    scaled = [(x.real / width, x.imag / height) for x, (width, height) in offsets]
+    distances = [np.hypot(across, down) for across, down in scaled]
+    return np.array(distances)
 
 
 def regrouped(

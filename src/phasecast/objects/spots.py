@@ -36,7 +36,9 @@ def spot_sprite(shape: np.ndarray) -> tuple[Sprite, float]:
     reach = int(np.ceil(np.exp(width) * (_REACH - shape[1])))
     centre = complex(reach, reach)
     alpha = _alpha(grid((slice(0, 2 * reach + 1),) * 2) - centre, width, shape[1])
-    return Sprite((alpha[..., None] * [*shape[3:], 1]).astype(np.float32), centre), -zoom
+    colour = [*shape[3:], 1]
+    image = alpha[..., None] * colour
+    return Sprite(image.astype(np.float32), centre), -zoom
 
 
 def _detections(frame: np.ndarray, shapes: np.ndarray) -> list[Detection]:

@@ -34,8 +34,9 @@ def colour_motion(
         raise InputError(f"shift has shape {shift.shape}; expected (H, W, 2), with (dx, dy) last")
     if full_speed is not None and not full_speed > 0:
         raise InputError(f"full_speed={full_speed} is not positive; give pixels a step, or leave it out")
-    known = np.isfinite(shift[..., 0] + shift[..., 1])
-    dx, dy = (np.where(known, shift[..., axis], 0) for axis in (0, 1))
+    across, down = shift[..., 0], shift[..., 1]
+    known = np.isfinite(across + down)
+    dx, dy = (np.where(known, part, 0) for part in (across, down))
     speed = np.hypot(dx, dy)
     full_speed = full_speed or float(np.percentile(speed, FULL_SPEED_PERCENTILE) or speed.max() or 1)
     hues = np.rint(np.arctan2(dy, dx) * (_HUES / (2 * np.pi))).astype(np.intp)

@@ -42,9 +42,8 @@ def clip_figures(result: Result, points: int) -> dict[str, Any]:
 
 def frame_figures(result: Result, frame: int) -> dict[str, Any]:
     """Return a frame's time, and each model's surprise with its place."""
-    surprises = [
-        rounded(np.array([x.score[frame], x.x[frame], x.y[frame]])) for x in result.timelines.values()
-    ]
+    found = [(x.score[frame], x.x[frame], x.y[frame]) for x in result.timelines.values()]
+    surprises = [rounded(np.array(values)) for values in found]
     return {"frame": frame, "time": time_of(result, frame), "surprises": surprises}
 
 

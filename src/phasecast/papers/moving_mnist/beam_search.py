@@ -78,10 +78,9 @@ def _extended(
     side, (tracks, count) = views[0].shape[-1], beam.values.shape
     # A point that has left the frame is worn away already, so it may be read anywhere.
     rows, columns = ((points + beam.shifts[:, :, last, None]) * (beam.values > 0)[:, None]).swapaxes(0, 1)
-    kept, *shared = (
-        np.minimum(view[time, rows, columns].reshape(tracks, count, side**2), beam.values[..., None])
-        for view in views
-    )
+    seen = (view[time, rows, columns].reshape(tracks, count, side**2) for view in views)
+    bound = beam.values[..., None]
+    kept, *shared = (np.minimum(levels, bound) for levels in seen)
     fresh = kept - shared[0] if shared else kept
     rates = beam.gains / np.maximum(beam.values, 1)
     scores = (rates[:, None] @ kept.astype(np.float32))[:, 0] + fresh.sum(1, np.int32)
@@ -96,6 +95,8 @@ def _extended(
 
 def _swerves(steps: np.ndarray, reach: int) -> np.ndarray:
     """Return the cost `(track, step)` of each step that may follow `steps`."""
-    changes = np.abs(np.arange(-reach, reach + 1) - steps[..., None])
-    costs = _SWERVE * np.minimum(np.maximum(changes - 1, 0.1 * changes), _SHARPEST)
+    options, last = np.arange(-reach, reach + 1), steps[..., None]
+    changes = abs(options - last)
+    charged = np.maximum(changes - 1, 0.1 * changes)
+    costs = _SWERVE * np.minimum(charged, _SHARPEST)
     return (costs[:, 0, :, None] + costs[:, 1, None]).reshape(len(steps), -1)

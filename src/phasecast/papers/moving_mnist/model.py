@@ -183,6 +183,7 @@ def _motion(scene: SpriteScene, device: torch.device) -> MotionField:
         (x, y), strength = cutout.corners[:, -1], np.abs(cutout.image).max(-1)
         box = np.s_[y : y + len(strength), x : x + strength.shape[1]]
         step = cutout.corners[:, -1] - cutout.corners[:, -2]
-        field[:, *box][:, strength > strongest[box]] = np.append(step, 1)[:, None]
-        strongest[box] = np.maximum(strongest[box], strength)
+        before = strongest[box]
+        field[:, *box][:, strength > before] = np.append(step, 1)[:, None]
+        np.maximum(before, strength, out=before)
     return MotionField(*torch.from_numpy(field[None]).to(device).split([2, 1], 1))

@@ -23,7 +23,8 @@ _LATE_BIAS = 0.6  # below 1, it favours steps with a long past, from which forec
 
 def tracks_of(cutouts: Sequence[Cutout]) -> Tracks:
     positions = np.stack([cutout.track for cutout in cutouts])
-    outlines = np.stack([cutout.outline - cutout.anchor[:, None] for cutout in cutouts])
+    outlines, anchors = np.stack([x.outline for x in cutouts]), np.stack([x.anchor for x in cutouts])
+    outlines = outlines - np.expand_dims(anchors, -1)
     mirrored = torch.zeros(len(cutouts), dtype=torch.bool)
     return Tracks(torch.from_numpy(positions).float(), torch.from_numpy(outlines).float(), mirrored)
 

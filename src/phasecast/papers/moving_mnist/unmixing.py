@@ -27,7 +27,9 @@ def drawn(sightings: Sequence[Sighting], shape: tuple[int, ...]) -> np.ndarray:
     clip = np.zeros(shape, np.uint8)
     for sighting in sightings:
         where = sighting.where
-        clip[where] = np.maximum(clip[where], sighting.values)
+        below = clip[where]
+        brighter = np.maximum(below, sighting.values)
+        clip[where] = brighter
     return clip
 
 

@@ -101,7 +101,9 @@ def future_places(
         relations = dynamics.relate(tracks[members], times, numbers[parents[members]])
         line = fit_line(tracks[members], times, fading=_FADING)
         lines = line.at(_PACE * leads)
-        places[members] = np.where(relations.links.misfit[:, None] < _STEADY, relations.at(leads), lines)
+        steady = relations.links.misfit[:, None] < _STEADY
+        coming = np.where(steady, relations.at(leads), lines)
+        places[members] = coming
     return places
 
 

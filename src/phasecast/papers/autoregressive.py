@@ -12,6 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from phasecast.ops import inside, to_bytes
+from phasecast.ops.arrays import possible
 from phasecast.predictor import Clips, Frame, MotionField, Unrolled
 
 FARTHEST = 200
@@ -74,7 +75,8 @@ class Autoregressive(Unrolled[Context]):
         past, low, high = self.scaled(state.frames)
         newest = state.frames[-1].float()
         still = unchanged(past)
-        for frame in self._at(past, [min(lead / state.spacing, FARTHEST) for lead in leads]):
+        farthest = FARTHEST if possible(~still) else 0
+        for frame in self._at(past, [min(lead / state.spacing, farthest) for lead in leads]):
             frame = torch.where(still, newest, torch.lerp(low, high, frame.nan_to_num().clamp(0, 1)))
             yield to_bytes(frame) if state.frames[-1].dtype == torch.uint8 else frame
 

@@ -80,8 +80,8 @@ OPERATIONS = {
     "warps": (lambda x: ops.warps(x, shifts_for(x, 6, 3), 6), WARPED),
     "cubic warp": (lambda x: warp(x, shifts_for(x, 4), 4, cubic=True), WARPED),
     "sharp warp": (sharp_warp, WARPED),
-    "sharp warp of bytes": (lambda x: sharp_warp(as_bytes(x)), 1.01 + 128 * WARPED),
-    "sharp warp of planar bytes": (lambda x: sharp_warp(as_bytes(x, interleaved=False)), 1.01 + 128 * WARPED),
+    "sharp warp of bytes": (lambda x: sharp_warp(as_bytes(x)), 1.5 + 128 * WARPED),
+    "sharp warp of planar bytes": (lambda x: sharp_warp(as_bytes(x, interleaved=False)), 1.5 + 128 * WARPED),
     "sum of channels": (lambda x: kernels(x).sum_channels(x), 1e-6),
     "sum of bytes": (lambda x: kernels(x).sum_channels(as_bytes(x)), 0),
     "to planes": (lambda x: ops.to_planes(as_bytes(x)), 0),
@@ -119,6 +119,19 @@ def test_warp_moves_content_right_and_down(kind, cubic):
     shift = np.tile(np.float32([3, 5]).reshape(1, 2, 1, 1), (8, 11))
     moved = warp(kind(image), kind(shift), 4, cubic=cubic)
     np.testing.assert_allclose(moved[..., 5:, 3:], image[..., :-5, :-3], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "convert", [np.asarray, lambda x: (x > 0.5) * np.uint8(255)], ids=["floats", "bytes"]
+)
+def test_a_sharp_warp_by_whole_pixels_loses_nothing(kind, convert):
+    image = convert(np.random.default_rng(0).random((1, 3, 30, 41), np.float32))
+    source, shift = (
+        Source.of(kind(image), zoom=2),
+        np.tile(np.float32([3, 0]).reshape(1, 1, 2, 1, 1), (8, 11)),
+    )
+    moved = source.sample(source.nodes(kind(shift), 4), 4, image.shape)[:, 0]
+    np.testing.assert_allclose(moved[..., 3:], image[..., :-3], atol=1e-4 * image.max())
 
 
 @pytest.mark.parametrize("size", [(1, 7), (67, 90), (707, 450)])

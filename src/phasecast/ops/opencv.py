@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 MAX_SIDE = 32766  # cv2.remap addresses pixels with 16 bits
+HALFWAY = (-3 / 32, 19 / 32, 19 / 32, -3 / 32)
+"""The taps that give the value halfway between two pixels: OpenCV's bicubic ones."""
 _PACKED = 4  # channels; cv2.remap takes hardly longer for four than for one, and twice as long for three
 _BINOMIAL = np.array([0.25, 0.5, 0.25], np.float32)
 
@@ -97,8 +99,23 @@ def packed(images: np.ndarray, zoom: int = 1) -> list[np.ndarray]:
             else:
                 picture = cv2.merge([planes[index % len(planes)] for index in range(depth)], picture)
             if zoom > 1:
-                cv2.resize(picture, (zoom * width, zoom * height), out, interpolation=cv2.INTER_CUBIC)
+                _double(picture, out)
     return groups
+
+
+def _double(picture: np.ndarray, out: np.ndarray) -> None:
+    """Interleave the pixels with those halfway between them, along the rows and then down the columns."""
+    taps, middle = np.array([HALFWAY], np.float32), len(HALFWAY) // 2 - 1
+    halves = cv2.filter2D(picture, -1, taps, None, (middle, 0), 0, cv2.BORDER_REPLICATE)
+    rows = out[::2]
+    parts = [part.reshape(*part.shape[:2], -1) for part in (picture, halves)]
+    if out.strides[1] <= 4:  # a pixel as one number, which OpenCV interleaves several times as quickly
+        pixel = np.int32 if out.strides[1] == 4 else np.uint8
+        cv2.merge([part.view(pixel) for part in parts], rows.view(pixel).reshape(len(rows), -1, 2))
+    else:
+        for start, part in enumerate(parts):
+            rows.view(np.complex128)[:, start::2] = part.view(np.complex128)
+    cv2.filter2D(rows, -1, taps.T, out[1::2], (0, middle), 0, cv2.BORDER_REPLICATE)
 
 
 def sample(

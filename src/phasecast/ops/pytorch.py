@@ -158,20 +158,15 @@ def doubled(hidden: Tensor, like: Tensor) -> Tensor:
 
 
 def packed(images: Tensor, zoom: int = 1) -> list[Tensor]:
-    """Return images as `sample` reads them, enlarged bicubically."""
-    images = images.float()
-    if zoom > 1 and images.shape[1] == 1 and _suits_opencv(images):
-        return [torch.from_numpy(opencv.packed(images.numpy(), zoom)[0])[:, None, ..., 0]]
-    if zoom > 1 and torch.onnx.is_in_onnx_export():  # ONNX Runtime's bicubic Resize takes 100 times as long
-        padded = F.pad(images.transpose(0, 1), (2, 2, 2, 2), mode="replicate")
-        return [F.pixel_shuffle(F.conv2d(padded, constant(_cubic_taps, images, zoom)), zoom).transpose(0, 1)]
-    return [images if zoom == 1 else F.interpolate(images, scale_factor=zoom, mode="bicubic")]
-
-
-def _cubic_taps(zoom: int) -> np.ndarray:
-    """Return, for each phase of an enlargement, what it takes from the 5 x 5 pixels round it."""
-    (responses,) = opencv.packed(np.eye(25, dtype=np.float32).reshape(25, 1, 5, 5), zoom)
-    return responses[:, 2 * zoom : 3 * zoom, 2 * zoom : 3 * zoom].reshape(25, -1).T.reshape(-1, 1, 5, 5)
+    """Return images as `sample` reads them: as they are, or with the values halfway between their pixels."""
+    images, taps = images.float(), opencv.HALFWAY
+    before, after = len(taps) // 2 - 1, len(taps) // 2
+    if zoom > 1:
+        halves = filtered(pad(images, before, after, 0, 0), [1.0], taps)
+        images = torch.stack([images, halves], 4).flatten(3)
+        halves = filtered(pad(images, 0, 0, before, after), taps, [1.0])
+        images = torch.stack([images, halves], 3).flatten(2, 3)
+    return [images]
 
 
 def sample(

@@ -25,7 +25,8 @@ STAYS = 0.02  # weight that a splatted cell leaves where it was, to fill the pla
 class Source(NamedTuple):
     """An image to be warped many times.
 
-    A `zoom` of 2 enlarges it bicubically, once, which gives nearly bicubic sharpness at bilinear cost.
+    A `zoom` of 2 adds the values halfway between its pixels, once, which gives nearly bicubic sharpness at
+    bilinear cost. The pixels themselves stay, so a shift by whole pixels, or none, loses nothing.
     """
 
     packed: list[Array]
@@ -42,7 +43,7 @@ class Source(NamedTuple):
         Positions are linear between nodes, so they can be worked out on the cells and interpolated after.
         """
         padded, step = pad(shifts, 1), cell * self.zoom
-        return constant(_grid, padded, *padded.shape[-2:], step, -(step + 1) / 2) - padded * self.zoom
+        return constant(_grid, padded, *padded.shape[-2:], step, -(step + self.zoom) / 2) - padded * self.zoom
 
     def sample(
         self, nodes: Fields, cell: int, size: tuple[int, ...], *, cubic: bool = False

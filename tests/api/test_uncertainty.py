@@ -72,7 +72,7 @@ def test_a_model_without_one_says_so(panned):
 def test_sharp_is_a_dial_whose_ends_are_the_booleans(half_shaken):
     futures = [predict(half_shaken[:8], [5], sharp=sharp)[0] for sharp in (False, 0, 0.5, 1, True)]
     detail = [abs(future - cv2.GaussianBlur(future, (0, 0), 2))[:, 96:].mean() for future in futures]
-    assert detail[0] == detail[1] < 0.95 * detail[2] < 0.92 * detail[3] == 0.92 * detail[4]
+    assert detail[0] == detail[1] < 0.95 * detail[2] < 0.9 * detail[3] == 0.9 * detail[4]
 
 
 @pytest.mark.parametrize("sharp", [-0.1, 2, float("nan"), "yes", None])

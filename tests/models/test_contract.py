@@ -94,6 +94,12 @@ def test_a_still_clip_returns_itself(name, convert, count):
     np.testing.assert_array_equal(phasecast.predict(frames, [0.5, 1, 50], model=name), frames[[0, 0, 0]])
 
 
+@pytest.mark.parametrize("name", ["thesis", "thesis-as-written"])
+def test_a_still_clip_does_not_break_a_training_loop(name):
+    future = phasecast.predict(clip(pan)[[0, 0]], 1, model=load_model(name).requires_grad_(True))
+    assert future.requires_grad
+
+
 @each_model
 @pytest.mark.parametrize("level", [0.0, 7.0])
 def test_blank_frames_stay_blank_with_no_confidence(name, level):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from precision import bound
 from rain import showers
 from textures import as_bytes, panning, psnr
 
@@ -56,6 +57,12 @@ def test_a_rigid_pan_stays_sharp(size, velocity):
     future, truth = phasecast.predict(frames[:8], [20])[0][inner], frames[8][inner]
     assert gradient_energy(future) > 0.9 * gradient_energy(truth)
     assert psnr(future, truth) > 25  # a flat grey scores 18
+
+
+@pytest.mark.parametrize("velocity", [(4, 1), (-6, 3)])
+def test_a_quick_steady_pan_is_still_exact_five_steps_on(velocity):
+    frames, inner = panning(range(13), velocity, blur=2, size=(160, 200)), np.s_[44:-44, 44:-44]
+    assert psnr(phasecast.predict(frames[:8], [5])[0][inner], frames[12][inner]) > bound(45, rounded=38)
 
 
 @both

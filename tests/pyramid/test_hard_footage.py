@@ -52,7 +52,7 @@ def test_a_trend_in_the_light_is_continued(velocity, rate, drift):
 def test_a_cadence_is_kept(pattern, seen, sigma):
     times = np.concatenate([np.add(pattern, (pattern[-1] + 1) * turn) for turn in range(12)])[: seen + 6]
     clip = as_bytes(noisy(panning(times, (4, 1), blur=2), sigma))
-    assert score(clip[:seen], clip[seen:]) > 26  # one step out scores 16
+    assert score(clip[:seen], clip[seen:]) > 28  # one step out scores 16
 
 
 def test_clips_in_a_batch_keep_their_own_cadence_and_light():

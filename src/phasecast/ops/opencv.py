@@ -1,6 +1,7 @@
 """The kernels for NumPy arrays, of float32 or uint8. `pytorch` defines what each one computes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -110,7 +111,7 @@ def _double(picture: np.ndarray, out: np.ndarray) -> None:
     rows = out[::2]
     parts = [part.reshape(*part.shape[:2], -1) for part in (picture, halves)]
     if out.strides[1] <= 4:  # a pixel as one number, which OpenCV interleaves several times as quickly
-        pixel = np.int32 if out.strides[1] == 4 else np.uint8
+        pixel: Any = np.int32 if out.strides[1] == 4 else np.uint8
         cv2.merge([part.view(pixel) for part in parts], rows.view(pixel).reshape(len(rows), -1, 2))
     else:
         for start, part in enumerate(parts):

@@ -75,7 +75,7 @@ class Autoregressive(Unrolled[Context]):
         past, low, high = self.scaled(state.frames)
         newest = state.frames[-1].float()
         still = unchanged(past)
-        farthest = FARTHEST if possible(~still) else 0
+        farthest = FARTHEST if possible(~still) else 1  # one step keeps its checks and gradients
         for frame in self._at(past, [min(lead / state.spacing, farthest) for lead in leads]):
             frame = torch.where(still, newest, torch.lerp(low, high, frame.nan_to_num().clamp(0, 1)))
             yield to_bytes(frame) if state.frames[-1].dtype == torch.uint8 else frame

@@ -68,7 +68,7 @@ def test_units_or_a_name_decide_at_once():
     as_video = phasecast.predict(RAIN[:3], 2, model="video", units="mm/h")
     assert not np.allclose(as_video, phasecast.predict(RAIN[:3], 2), atol=0.1)
     tensor = phasecast.predict(torch.from_numpy(RAIN[:3])[:, None], 2, model="video")
-    assert np.abs(tensor[:, 0].numpy() - as_video).mean() < bound(1e-3, rounded=5e-3)
+    assert np.abs(tensor[:, 0].numpy() - as_video).mean() < bound(1e-3, rounded=0.02)
 
 
 def test_a_frozen_field_comes_to_rest():

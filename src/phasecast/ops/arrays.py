@@ -103,7 +103,7 @@ def clamp(values: Array, low: Array = None, high: Array = None) -> Array:
 
 
 def sigmoid(odds: Array) -> Array:
-    return np.tanh(odds * 0.5) * 0.5 + 0.5 if isinstance(odds, np.ndarray) else odds.sigmoid()
+    return kernels(odds).sigmoid(odds)
 
 
 def constant(make: Callable[..., np.ndarray], like: Array, *arguments: Any) -> Array:

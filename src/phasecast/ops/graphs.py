@@ -57,6 +57,7 @@ def convolve(
         planes = planes.node("SpaceToDepth", blocksize=stride)
         kernel, stride = blocks.reshape(len(kernel), -1, 2, 2), 1
     geometry = {"strides": (stride,) * 2, "pads": (padding,) * 4, "dilations": (dilation,) * 2}
+    bias = np.zeros(len(kernel), np.float32) if bias is None else bias  # or it is not repacked
     return planes.node("Conv", kernel, bias, **geometry)
 
 

@@ -10,11 +10,15 @@ MAX_SIDE = 32766  # cv2.remap addresses pixels with 16 bits
 HALFWAY = (-3 / 32, 19 / 32, 19 / 32, -3 / 32)
 """The taps that give the value halfway between two pixels: OpenCV's bicubic ones."""
 _PACKED = 4  # channels; cv2.remap takes hardly longer for four than for one, and twice as long for three
+_REPEAT = cv2.BORDER_REPLICATE
 _BINOMIAL = np.array([0.25, 0.5, 0.25], np.float32)
 
 
 def pad(planes: np.ndarray, left: int, right: int, above: int, below: int) -> np.ndarray:
     *batch, height, width = planes.shape
+    if planes.size == height * width and planes.dtype == np.float32:
+        alone = cv2.copyMakeBorder(planes.reshape(height, width), above, below, left, right, _REPEAT)
+        return alone.reshape(*batch, *alone.shape)
     padded = np.empty((*batch, above + height + below, left + width + right), planes.dtype)
     rows = padded[..., above : above + height, :]
     rows[..., left : left + width] = planes
@@ -47,7 +51,7 @@ def enlarge(planes: np.ndarray, factor: int) -> np.ndarray:
 
 
 def smooth(planes: np.ndarray) -> np.ndarray:
-    tall = cv2.sepFilter2D(_stacked(planes), -1, _BINOMIAL, _BINOMIAL, borderType=cv2.BORDER_REPLICATE)
+    tall = cv2.sepFilter2D(_stacked(planes), -1, _BINOMIAL, _BINOMIAL, borderType=_REPEAT)
     return _unstacked(tall, planes)
 
 
@@ -63,6 +67,14 @@ def filtered(planes: np.ndarray, down: Sequence[float], across: Sequence[float])
         slice(len(taps) // 2, side - (len(taps) - 1) // 2) for taps, side in ((down, height), (across, width))
     )
     return tall.reshape(planes.shape)[..., rows, columns]
+
+
+def log(values: np.ndarray) -> np.ndarray:
+    return cv2.log(values.reshape(1, -1)).reshape(values.shape)
+
+
+def sigmoid(odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + cv2.exp(-odds.reshape(1, -1)).reshape(odds.shape))
 
 
 def moments(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +119,7 @@ def packed(images: np.ndarray, zoom: int = 1) -> list[np.ndarray]:
 def _double(picture: np.ndarray, out: np.ndarray) -> None:
     """Interleave the pixels with those halfway between them, along the rows and then down the columns."""
     taps, middle = np.array([HALFWAY], np.float32), len(HALFWAY) // 2 - 1
-    halves = cv2.filter2D(picture, -1, taps, None, (middle, 0), 0, cv2.BORDER_REPLICATE)
+    halves = cv2.filter2D(picture, -1, taps, None, (middle, 0), 0, _REPEAT)
     rows = out[::2]
     parts = [part.reshape(*part.shape[:2], -1) for part in (picture, halves)]
     if out.strides[1] <= 4:  # a pixel as one number, which OpenCV interleaves several times as quickly
@@ -116,7 +128,7 @@ def _double(picture: np.ndarray, out: np.ndarray) -> None:
     else:
         for start, part in enumerate(parts):
             rows.view(np.complex128)[:, start::2] = part.view(np.complex128)
-    cv2.filter2D(rows, -1, taps.T, out[1::2], (0, middle), 0, cv2.BORDER_REPLICATE)
+    cv2.filter2D(rows, -1, taps.T, out[1::2], (0, middle), 0, _REPEAT)
 
 
 def sample(
@@ -125,17 +137,15 @@ def sample(
     (batch, fields), (height, width) = nodes.shape[:2], size
     method = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
     planes = np.empty((batch, fields, sum(group.shape[3] for group in source), *size), source[0].dtype)
-    # The nodes overhang by a cell all round, which keeps the planes of one tall map apart.
-    maps = cv2.resize(nodes.reshape(-1, nodes.shape[-1]), None, fx=cell, fy=cell)
-    maps = maps.reshape(batch, fields, 2, -1, maps.shape[1])[..., cell : cell + height, cell : cell + width]
     for clip in range(batch):
-        for (x, y), outs in zip(maps[clip], planes[clip], strict=True):
+        for field, outs in zip(nodes[clip], planes[clip], strict=True):
+            x, y = (field if cell == 1 else enlarge(field, cell))[:, cell : cell + height, cell : cell + width]
             for number, group in enumerate(source):
                 out = outs[_PACKED * number : _PACKED * (number + 1)]
                 if len(out) == 1:
-                    cv2.remap(group[clip], x, y, method, out[0], cv2.BORDER_REPLICATE)
+                    cv2.remap(group[clip], x, y, method, out[0], _REPEAT)
                 else:
-                    cv2.split(cv2.remap(group[clip], x, y, method, None, cv2.BORDER_REPLICATE), [*out])
+                    cv2.split(cv2.remap(group[clip], x, y, method, None, _REPEAT), [*out])
     return planes[:, :, :channels].astype(np.float32, copy=False)
 
 
@@ -155,8 +165,7 @@ def sum_channels(frame: np.ndarray) -> np.ndarray:
 
 def to_bytes(planes: np.ndarray) -> np.ndarray:
     batch, channels, height, width = planes.shape
-    _, positive = cv2.threshold(planes.reshape(-1, width), 0, 0, cv2.THRESH_TOZERO)
-    tall = cv2.convertScaleAbs(positive).reshape(planes.shape)
+    tall = cv2.add(planes.reshape(-1, width), 0, dtype=cv2.CV_8U).reshape(planes.shape)
     if not 1 < channels <= _PACKED:
         return tall
     pictures = np.empty((batch, height, width, channels), np.uint8)

@@ -127,6 +127,14 @@ def filtered(planes: Tensor, down: Sequence[float], across: Sequence[float]) -> 
     return planes
 
 
+def log(values: Tensor) -> Tensor:
+    return values.log()
+
+
+def sigmoid(odds: Tensor) -> Tensor:
+    return odds.sigmoid()
+
+
 def moments(planes: Tensor) -> tuple[Tensor, Tensor]:
     """Return each clip's mean and standard deviation."""
     mean = planes.mean(PIXELS, keepdim=True)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeAlias
 
-from phasecast.ops.arrays import Array, Planes, Vectors, concatenate, namespace, sort
+from phasecast.ops.arrays import Array, Planes, Vectors, concatenate, kernels, namespace, sort
 
 Choices: TypeAlias = Annotated[Array, "batch count 2 rows columns"]
 
@@ -16,7 +16,7 @@ def squared_length(vectors: Vectors) -> Annotated[Array, "*batch 1 rows columns"
 
 def compress(energy: Array, floor: float) -> Array:
     """Map a squared quantity to a range of about 0 to 3, logarithmically above `floor`."""
-    return namespace(energy).log(energy * (1 / floor) + 1) * 0.25
+    return kernels(energy).log(energy * (1 / floor) + 1) * 0.25
 
 
 def describe(vectors: Choices) -> Annotated[Array, "batch 3*count rows columns"]:

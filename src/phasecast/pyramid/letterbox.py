@@ -14,6 +14,7 @@ from phasecast.ops.arrays import (
     namespace,
     possible,
     stack,
+    zeros,
 )
 
 Sides = Annotated[Array, "batch 4"]
@@ -55,6 +56,8 @@ def _margins(frame: Planes) -> Annotated[Array, "batch 2"]:
     ends = stack([lines, xp.flip(lines, (1,))])[:, :, : 1 + len(lines[0]) // 2]
     away = abs(ends - ends[:, :, :1, :1])
     spread = xp.amax(away, (1, 2, 3), keepdims=True)
+    if not possible(xp.amax(away[:, :, :1], 3, keepdims=True) <= _FLAT * spread):
+        return zeros(lines, 2)
     differing = floats(away > _FLAT * spread).mean(3)
     past = xp.cumsum(floats(xp.cumsum(differing, 2) > 0), 2)
     abrupt = (differing * (abs(past - 3) < 2)).sum(2) > 3 * _ABRUPT

@@ -83,6 +83,7 @@ class Pyramid:
     ) -> None:
         self.weights, self._step, self.finds_fields = weights, step, finds_fields
         self._latest: tuple[State | None, list[float], list[Fields]] = None, [], []
+        self._drawing = False  # whether the last frame was forecast from, as the next then will be
 
     def begin(self, frame: Planes, seen: Planes | None, scale: int) -> Stream:
         state = State.first(Picture.of(frame, seen, scale))
@@ -142,7 +143,8 @@ class Pyramid:
 
     def _stepped(self, stream: Stream, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:
         before, threads = stream.state.picture, frame_threads(frame)
-        newest = started(Newest.of, frame, before.scale) if threads > 1 else None
+        newest = started(Newest.of, frame, before.scale) if threads > 1 and self._drawing else None
+        self._drawing = False
         picture, unseen = Picture.of(frame, seen, before.scale, before.hue), stream.state.unseen
         steps = unseen + elapsed if possible(unseen > 0) else float(elapsed)
         state, searched = self._step(self.weights, stream.state, picture, steps)
@@ -168,7 +170,7 @@ class Pyramid:
 
     def _rendered(self, stream: Stream, leads: Sequence[float], sharp: float) -> Iterator[Planes]:
         frame, state, threads = stream.frame, stream.state, frame_threads(stream.frame)
-        newest = stream.newest or Newest.of(frame, state.picture.scale)
+        newest, self._drawing = stream.newest or Newest.of(frame, state.picture.scale), True
         soft = {block: newest.soft(state, block) for block in {self.weights.settings.block(x) for x in leads}}
         limits = None if frame.dtype == namespace(frame).uint8 else value_range([frame, *stream.background])
         for_leads, for_strips = (threads, 1) if len(leads) > 1 else (1, threads)

@@ -34,7 +34,7 @@ _RELATIVE_TOLL, _ABSOLUTE_TOLL = 0.08, 0.001  # on leaving the prior; higher is 
 
 
 def correlation_peaks(half: Planes, cells: Sequence[int], *, fine: bool) -> Choices:
-    """Return the two highest peaks of the phase correlation in the wide window round each cell.
+    """Return the highest peak of the phase correlation in the wide window round each cell; if `fine`, two.
 
     Only the sine of each phase difference is kept. What stands still has none, so it leaves no peak to hide
     that of a small object. The spectra are matrix products, which beat an FFT on windows so small. Unless
@@ -55,17 +55,19 @@ def correlation_peaks(half: Planes, cells: Sequence[int], *, fine: bool) -> Choi
     sine = cross / (xp.sqrt(energy[:, 0] * energy[:, 1]) + _WHITENING_FLOOR)
     correlation = back_down @ (sine @ back_across).reshape(batch, rows * columns, -1, _LAGS)
     correlation = correlation.reshape(batch, rows, columns, -1) - constant(_remoteness, half)
-    first, beside = correlation.argmax(-1), constant(_beside, half)
-    near = beside[first // _LAGS][..., None] * beside[first % _LAGS][..., None, :]
-    second = (correlation - near.reshape(correlation.shape)).argmax(-1)
-    peaks = constant(_lags, half)[stack([first, second])].swapaxes(2, 4).swapaxes(3, 4)
+    places = [correlation.argmax(-1)]
+    if fine:
+        beside = constant(_beside, half)
+        near = beside[places[0] // _LAGS][..., None] * beside[places[0] % _LAGS][..., None, :]
+        places.append((correlation - near.reshape(correlation.shape)).argmax(-1))
+    peaks = constant(_lags, half)[stack(places)].swapaxes(2, 4).swapaxes(3, 4)
     return repeat(peaks, _HOP)[..., : cells[-2], : cells[-1]]
 
 
 def far_peak(half: Planes, cells: tuple[int, ...]) -> Choices:
     """Return the highest peak in windows four times as wide, for what is too fast for the others."""
     coarse = shrink(half, _FAR)
-    peak = correlation_peaks(coarse, [-(-side // _FAR) for side in cells], fine=False)[:, :1]
+    peak = correlation_peaks(coarse, [-(-side // _FAR) for side in cells], fine=False)
     return repeat(peak * _FAR, _FAR)[..., : cells[-2], : cells[-1]]
 
 

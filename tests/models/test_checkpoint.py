@@ -33,8 +33,9 @@ def test_round_trip(tmp_path):
 
 def test_a_version_1_file_opens_whole_and_forecasts():
     opened = load_model(VERSION_1).state_dict()
-    for name, stored in safetensors.torch.load_file(VERSION_1).items():  # what a layer has gained is zero
-        assert torch.equal(opened[name][opened[name] != 0], stored[stored != 0])
+    for name, stored in safetensors.torch.load_file(VERSION_1).items():
+        kept = opened[name][:-2] if name == "arrival.head.bias" else opened[name]  # two bands, turned off
+        assert torch.equal(kept[kept != 0], stored[stored != 0])  # what else a layer has gained is zero
     frames = panning(range(5), (2, -1), blur=3)
     future = phasecast.predict(frames[:4], 1, model=VERSION_1)[0]
     assert psnr(future, frames[4]) > psnr(frames[3], frames[4]) + 6

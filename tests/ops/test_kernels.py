@@ -49,6 +49,10 @@ def sharp_warp(image):
     return source.sample(source.nodes(shifts_for(image, 8, 1), 8), 8, image.shape)
 
 
+def summed(image):
+    return kernels(image).sum_channels(image, tuple(range(1, 1 + image.shape[1])))
+
+
 def solved(image):
     factors = noise(image, 3, 6)
     return kernels(image).solve(factors @ factors.mT, noise(image, 3, 2))
@@ -66,6 +70,8 @@ OPERATIONS = {
     },
     "smooth": (ops.smooth, 1e-6),
     "smooth a view": (lambda x: ops.smooth(x[..., ::2, ::2]), 1e-6),
+    "log": (lambda x: kernels(x).log(1 + 1e6 * x[..., ::2]), 2e-6),
+    "sigmoid": (lambda x: kernels(x).sigmoid(1000 * (x - 0.5) ** 3), 1e-6),
     "dilate": (lambda x: ops.dilate(x - 2), 0),
     "filter": (
         lambda x: ops.filtered(x, [0.1, 0.2, 0.3, 0.4][: x.shape[2]], [0.5, 0.3, 0.2][: x.shape[3]]),
@@ -82,8 +88,8 @@ OPERATIONS = {
     "sharp warp": (sharp_warp, WARPED),
     "sharp warp of bytes": (lambda x: sharp_warp(as_bytes(x)), 1.5 + 128 * WARPED),
     "sharp warp of planar bytes": (lambda x: sharp_warp(as_bytes(x, interleaved=False)), 1.5 + 128 * WARPED),
-    "sum of channels": (lambda x: kernels(x).sum_channels(x), 1e-6),
-    "sum of bytes": (lambda x: kernels(x).sum_channels(as_bytes(x)), 0),
+    "sum of channels": (lambda x: summed(x), 1e-5),
+    "sum of bytes": (lambda x: summed(as_bytes(x)), 0),
     "to planes": (lambda x: ops.to_planes(as_bytes(x)), 0),
     "to bytes": (lambda x: ops.to_bytes(x * 300 - 20), 0),
 }
@@ -110,7 +116,7 @@ def test_enlarging_gives_the_same_with_gradients(image, factor):
 
 def test_a_sum_of_many_bytes_does_not_wrap(kind):
     frame = kind(np.full((1, 300, 2, 3), 255, np.uint8))
-    assert (kernels(frame).sum_channels(frame) == 300 * 255).all()
+    assert (kernels(frame).sum_channels(frame, (1,) * 300) == 300 * 255).all()
 
 
 @pytest.mark.parametrize("cubic", [False, True])

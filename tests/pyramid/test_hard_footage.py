@@ -6,6 +6,7 @@ import torch
 from textures import as_bytes, panning, psnr
 
 import phasecast
+from phasecast.api.loading import pyramid_for_arrays
 from phasecast.pyramid.camera import camera_shift, fit_camera
 
 INNER = np.s_[..., 20:-20, 30:-30]
@@ -55,9 +56,58 @@ def test_a_cadence_is_kept(pattern, seen, sigma):
     assert score(clip[:seen], clip[seen:]) > 28  # one step out scores 16
 
 
+@pytest.mark.parametrize("ratio", [3 / 2, 4 / 3, 5 / 3, 5 / 4, 5 / 2, 6 / 5])
+@pytest.mark.parametrize("seen", [12, 13, 14])
+def test_judder_from_dropped_frames_is_kept(ratio, seen):
+    times = np.floor(np.arange(seen + 5) * ratio + 1e-6)
+    clip = as_bytes(noisy(panning(times, (2, -1), blur=2), 0.003))
+    assert score(clip[:seen], clip[seen:]) > 30  # at the mean speed, under 27
+
+
+@pytest.mark.parametrize(
+    "times",
+    [np.arange(14) ** 1.7 / 4, np.arange(14) + 1.5 * np.sin(np.arange(14) * 0.5), [*range(7), *range(8, 15)]],
+    ids=["speeding up", "swaying", "one frame lost"],
+)
+def test_other_changes_of_speed_are_no_judder(times):
+    pyramid, stream = pyramid_for_arrays("default"), None
+    for frame in noisy(panning(times, (2, -1), blur=2)):
+        stream = pyramid.observe(stream, frame[None, None])
+        assert not stream.state.judder.found.any()
+
+
+@pytest.mark.parametrize("model", ["default", "fast"])
+@pytest.mark.parametrize("velocity", [(1.5, 0.5), (-2, 0)])
+def test_a_moving_camera_remembers_what_an_object_uncovers(model, velocity):
+    ground = panning(range(17), velocity, blur=4, size=(160, 240))
+    clip = ground.copy()
+    for t, frame in enumerate(clip):
+        frame[60:100, 20 + 8 * t : 60 + 8 * t] = 0.3 + panning([0], (0, 0), size=(40, 40), seed=1)[0]
+    future, uncovered = phasecast.predict(clip[:13], [4], model=model)[0], np.s_[64:96, 128:144]
+    assert np.mean((future - ground[16])[uncovered] ** 2) < 0.3 * ground[16][uncovered].var()
+
+
+def test_a_quiet_picture_is_left_as_it_is():
+    clip = as_bytes(noisy(panning([0] * 8, (0, 0), blur=2), 0.001))
+    clip[:, 50:70, 20:60] = as_bytes(panning(range(8), (2, 0), size=(20, 40), seed=1))
+    assert np.mean(phasecast.predict(clip, 1)[0, :, 90:] != clip[-1, :, 90:]) < 0.01
+
+
+def test_a_slow_drift_is_not_taken_for_quiet():
+    clip = panning(range(9), (0.07, 0), blur=3)
+    assert score(clip[:8], clip[8:]) > psnr(clip[7:8][INNER], clip[8:][INNER]) + 3
+
+
+def test_colour_bars_stay_put_beside_a_moving_strip():
+    bars = np.uint8([[1, 1, 0], [0, 1, 1], [0, 1, 0], [1, 0, 1], [1, 0, 0], [0, 0, 1]]).repeat(30, 0) * 255
+    clip = np.tile(bars, (8, 120, 1, 1))
+    clip[:, 90:110] = as_bytes(panning(range(8), (2, 0), size=(20, 180)))[..., None]
+    assert abs(phasecast.predict(clip, 3)[:, :70].astype(int) - bars).max() <= 8
+
+
 def test_clips_in_a_batch_keep_their_own_cadence_and_light():
     t = np.arange(9)
-    clips = [panning(times, (3, 1), size=(48, 64)) for times in (t, t // 2, t, 0 * t)]
+    clips = [panning(times, (3, 1), size=(48, 64)) for times in (t, t // 2, t, 0 * t, t * 3 // 2)]
     clips[2] *= 0.95 ** t[:, None, None]
     clips = torch.from_numpy(np.stack(clips))[:, :, None]
     alone = torch.stack([phasecast.predict(clip, 3) for clip in clips])

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from phasecast.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FIELD, VIDEO = "field", "video"
 """Names with no file: the field forecast, and the default model kept from choosing it."""
 SHIPPED_FOLDER = Path(__file__).parents[1] / "models" / "weights"

@@ -1,6 +1,8 @@
 """The kernels for NumPy arrays, of float32 or uint8. `pytorch` defines what each one computes."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import cv2
@@ -139,7 +141,8 @@ def sample(
     planes = np.empty((batch, fields, sum(group.shape[3] for group in source), *size), source[0].dtype)
     for clip in range(batch):
         for field, outs in zip(nodes[clip], planes[clip], strict=True):
-            x, y = (field if cell == 1 else enlarge(field, cell))[:, cell : cell + height, cell : cell + width]
+            maps = field if cell == 1 else enlarge(field, cell)
+            x, y = maps[:, cell : cell + height, cell : cell + width]
             for number, group in enumerate(source):
                 out = outs[_PACKED * number : _PACKED * (number + 1)]
                 if len(out) == 1:
@@ -153,13 +156,11 @@ def to_planes(frame: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(_split(frame), np.float32)
 
 
-def sum_channels(frame: np.ndarray) -> np.ndarray:
-    planes = _split(frame)
-    total: np.ndarray = planes[:, :1].astype(
-        np.uint16 if planes.dtype == np.uint8 and frame.shape[1] < 258 else np.float32
-    )
-    for channel in range(1, frame.shape[1]):
-        total += planes[:, channel : channel + 1]
+def sum_channels(frame: np.ndarray, weights: Sequence[int]) -> np.ndarray:
+    wide = np.uint16 if frame.dtype == np.uint8 and sum(weights) < 258 else np.float32
+    planes = _split(frame).swapaxes(0, 1)[:, :, None]
+    terms = (np.multiply(plane, weight, dtype=wide) for plane, weight in zip(planes, weights, strict=True))
+    total: np.ndarray = reduce(iadd, terms)
     return total.astype(np.float32, copy=False)
 
 

@@ -207,8 +207,9 @@ def to_bytes(planes: Tensor) -> Tensor:
 
 
 @_or_opencv
-def sum_channels(frame: Tensor) -> Tensor:
-    return frame.float().sum(1, keepdim=True)
+def sum_channels(frame: Tensor, weights: tuple[int, ...]) -> Tensor:
+    planes = frame.float()
+    return (planes * constant(np.array, planes, weights)[:, None, None]).sum(1, keepdim=True)
 
 
 def accumulate(sums: Tensor, planes: Tensor, weight: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Move pictures by shifts that are given on a grid of cells: backward by warping, forward by splatting."""
 
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -71,7 +72,7 @@ def positions(like: Array) -> Annotated[Array, "2 rows columns"]:
     return constant(_grid, like, *like.shape[-2:], 1, 0)
 
 
-def inside(shift: Vectors, cell: int, size: tuple[int, ...]) -> Planes:
+def inside(shift: Vectors, cell: int, size: Sequence[int]) -> Planes:
     """Return how much of each cell came from within a frame of `size`."""
     rooms = []
     for axis, side in enumerate((size[-1] / cell, size[-2] / cell)):

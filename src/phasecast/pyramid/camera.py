@@ -15,14 +15,7 @@ Camera: TypeAlias = Annotated[Array, "*batch 2 terms"]
 
 TERMS = 6
 _ROUNDS = 3  # of reweighting; more follow a stronger perspective away from the median that they start from
-_RIDGE = (
-    1e-6,
-    2e-3,
-    2e-3,
-    4e-3,
-    4e-3,
-    4e-3,
-)  # of each term; higher keeps the field flat where little is seen
+_RIDGE = 1e-6, 2e-3, 2e-3, 4e-3, 4e-3, 4e-3  # of each term; higher keeps the field flat where little is seen
 _TOLERANCE = 3.0  # median squared residuals, at which a cell's say has fallen to a quarter
 _PRECISION = 1e-3  # squared pixels that no cell is measured better than
 

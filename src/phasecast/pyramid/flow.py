@@ -36,7 +36,7 @@ from phasecast.pyramid.networks import BINS, Weights, local_spectra, refiner
 from phasecast.pyramid.proposals import best_match, correlation_peaks, far_peak, neighbours
 
 _DEAD_ZONE = 0.02  # of the gate toward rest; wider keeps large shifts exact, and lets more noise through
-_FOUND = 0.6  # of the mismatch, which a search may leave; higher takes a burst of noise for lost motion
+_FOUND = 0.6  # of the mismatch, which a search may leave to replace the prior; higher heeds bursts of noise
 
 
 class Flow(NamedTuple):
@@ -68,8 +68,8 @@ def estimate_flow(
     found = _searched(weights, pair, half) if possible(lost := mismatch >= tolerance) else []
     if found:
         searched, left = _proposed(half, found[0], start[:, None])
-        lost = lost & ((left < _FOUND * mismatch) | (tolerance == 0))
-        prior, start = chosen(lost, (detached(found[0]), searched), (prior, start))
+        start, lost = chosen(lost, searched, start), lost & ((left < _FOUND * mismatch) | (tolerance == 0))
+        prior = chosen(lost, detached(found[0]), prior)
     return _refined(weights, pair, start, prior, lost), found
 
 

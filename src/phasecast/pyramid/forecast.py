@@ -12,6 +12,7 @@ from phasecast.pyramid.cuts import Cuts
 from phasecast.pyramid.flow import estimate_flow
 from phasecast.pyramid.gaps import continued, without_gaps
 from phasecast.pyramid.history import History, true_spacing
+from phasecast.pyramid.judder import Judder
 from phasecast.pyramid.light import Light
 from phasecast.pyramid.networks import Weights
 from phasecast.pyramid.occlusion import Fields, land
@@ -28,6 +29,7 @@ class State(NamedTuple):
     shift: Vectors
     """The flow between those two."""
     history: History
+    judder: Judder
     trajectory: Trajectory
     background: Background
     light: Light
@@ -41,7 +43,8 @@ class State(NamedTuple):
         history, trajectory = History.empty(background.share), Trajectory.at_rest(background.share)
         pair, shift = concatenate([background.unrest] * 2), history.velocities[:, 0]
         light, cuts = Light.steady(picture.hue), Cuts.first(grey)
-        return cls(picture, pair, shift, history, trajectory, background, light, cuts, zeros(grey, 1, 1, 1))
+        judder, unseen = Judder.none(grey), zeros(grey, 1, 1, 1)
+        return cls(picture, pair, shift, history, judder, trajectory, background, light, cuts, unseen)
 
 
 def step(weights: Weights, state: State, picture: Picture, elapsed: Steps) -> tuple[State, list[Vectors]]:
@@ -49,7 +52,8 @@ def step(weights: Weights, state: State, picture: Picture, elapsed: Steps) -> tu
 
     If the motion had to be searched for, what each level of the search found is returned too.
     """
-    prior = state.trajectory.landed(state.trajectory.travel(1) * elapsed)
+    stride = state.judder.strides[:, -1:, None, None]
+    prior = state.trajectory.landed(state.trajectory.travel(1) * (elapsed * stride))
     light = state.light.extended(state.picture.grey, picture.grey, prior, picture.is_brightness)
     pair, contrast, _ = standardised(light.applied(state.picture.grey), picture.grey)
     camera = (state.history.cameras[:, :1] * elapsed)[:, 0]
@@ -62,17 +66,16 @@ def step(weights: Weights, state: State, picture: Picture, elapsed: Steps) -> tu
     foreground = ((background.grey - picture.grey) / contrast).clip(-1e3, 1e3) ** 2
     maps = compress(concatenate([flow.errors, shrink(foreground, CELL)]), QUIET)
     history = state.history.extended(flow, true_spacing(flow, prior, elapsed), maps, contrast)
+    moved = detached(maps[:, :1] - maps[:, 1:2]).clip(0)
+    judder = state.judder.extended(detached(history.velocities), moved, state.history.age > 0)
     maps = concatenate([maps, background.known])
-    trajectory = set_trajectory(weights, history, maps, flow.features, picture, contrast)
+    trajectory = set_trajectory(weights, history.evened(judder), maps, flow.features, picture, contrast)
     trajectory = trajectory.steadied(state.trajectory, state.history.has_past)
     trajectory = continued(trajectory, witnessed) if gaps else trajectory
 
-    pair, shift = chosen(cuts.repeated, (state.pair, state.shift), (pair, flow.shift))
-    history, trajectory = chosen(cuts.repeated, (state.history, state.trajectory), (history, trajectory))
-    background = background.updated(picture, flow.change, foreground, trajectory)
-    return State(
-        picture, pair, shift, history, trajectory, background, light, cuts, 0 * state.unseen
-    ), searched
+    motion = chosen(cuts.repeated, state[1:6], (pair, flow.shift, history, judder, trajectory))
+    background = background.updated(picture, flow.change, foreground, motion[-1])
+    return State._make([picture, *motion, background, light, cuts, 0 * state.unseen]), searched
 
 
 def advance(weights: Weights, state: State, leads: Sequence[float]) -> Iterator[Fields]:
@@ -88,4 +91,4 @@ def advance(weights: Weights, state: State, leads: Sequence[float]) -> Iterator[
 
 def moves(state: State, leads: list[float]) -> PerClip:
     """Return, for each lead, the steps that the picture will have moved on by."""
-    return state.cuts.moves(leads).mT[..., None, None, None] + state.unseen
+    return state.judder.covered(state.cuts.moves(leads)).mT[..., None, None, None] + state.unseen

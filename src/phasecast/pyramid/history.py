@@ -19,11 +19,13 @@ from phasecast.ops.arrays import (
     kernels,
     lerp,
     namespace,
+    possible,
     zeros,
 )
 from phasecast.ops.vectors import Choices, compress, squared_length
 from phasecast.pyramid.camera import TERMS
 from phasecast.pyramid.flow import Flow
+from phasecast.pyramid.judder import Judder
 
 LAGS = 3
 RECENT = LAGS + 1
@@ -33,6 +35,8 @@ _STEADY, _UNSTEADY = 0.1, 0.18  # compressed strays, of 0.02 and 0.03 px; camera
 _FADING = 0.75  # of the fit's evidence, each frame; higher steadies it, and is slower to follow a change
 _RIDGE = 0.02  # of the evidence's size; higher leans toward constant velocity
 _MISTIMED = 0.5  # of the miss that a timestamp leaves, which an even step must beat to overrule it
+_FAINT = 0.2  # a compressed mismatch of about `QUIET`, under which a forecast mostly adds rounding
+_HELPED = 10.0  # the weight of what forecasts did save, so that a slow drift is still followed
 _CALM = 0.02  # squared pixels; past it, a cell that swerves harder gets no more say
 
 
@@ -103,6 +107,22 @@ class History(NamedTuple):
         strayed = smooth(detached(self.errors[:, 1:2]))
         return ((_UNSTEADY - strayed) / (_UNSTEADY - _STEADY)).clip(0, 1) * self.has_past
 
+    def quietness(self) -> Planes:
+        """Return 1 where nothing changes but for the least of noise, and in hindsight no forecast helped."""
+        errors = smooth(detached(self.errors[:, 2:]))
+        return (2 - (errors[:, :1] - _HELPED * errors[:, 1:].clip(-1, 0)) / _FAINT).clip(0, 1)
+
+    def evened(self, judder: Judder) -> Self:
+        """Return the past as it would be if each frame had covered one step."""
+        if not possible(judder.found):
+            return self
+        strides = (judder.strides @ constant(_ages, self.age, judder.strides.shape[1]))[..., None, None]
+        velocities = self.velocities / strides[..., None]
+        errors = concatenate([_strayed(velocities[:, 1:], velocities[:, :1], LAGS), self.errors[:, 2:]])
+        fit = self.fit._replace(mix=0 * self.fit.mix)  # it has learned the judder too
+        even = self._replace(velocities=velocities, cameras=self.cameras / strides, errors=errors, fit=fit)
+        return chosen(judder.found, even, self)
+
     def extended(self, flow: Flow, elapsed: Steps, maps: Planes, contrast: PerClip) -> Self:
         """Fetch each cell's past from where it came from, and add the newest step to it.
 
@@ -115,7 +135,7 @@ class History(NamedTuple):
         newest, age = velocity[:, None], self.age * (1 - _RATE) + _RATE
         past = chosen(self.age == 0, newest, own[:, :-5].reshape(self.velocities.shape))
         camera = flow.camera[:, None] / elapsed
-        strayed = compress(squared_length(detached(past[:, ::RECENT] - newest))[:, :, 0], 1e-3)
+        strayed = _strayed(past, newest, RECENT)
         steps = concatenate([past[:, 1:RECENT], newest]) - past[:, :1]
         return type(self)(
             _pushed(past, newest, (_RATE / age)[..., None]),
@@ -136,6 +156,15 @@ def true_spacing(flow: Flow, prior: Vectors, elapsed: Steps) -> Steps:
     moved = detached(flow.errors[:, :1] - flow.errors[:, 1:2]).clip(0, 1)
     stamped, even = ((abs(shift - x) * moved).sum(PIXELS, keepdims=True) for x in (prior, prior / elapsed))
     return namespace(shift).where(even < _MISTIMED * stamped, 1.0, elapsed + 0 * even)
+
+
+def _strayed(past: Choices, newest: Choices, step: int) -> Planes:
+    return compress(squared_length(detached(past[:, ::step] - newest))[:, :, 0], 1e-3)
+
+
+def _ages(frames: int) -> np.ndarray:
+    """Return each frame's share in each of the velocities that are kept."""
+    return np.column_stack([np.eye(frames, RECENT), _RATE * (1 - _RATE) ** np.arange(frames)])
 
 
 def _pushed(past: Array, newest: Array, rate: Array) -> Array:

@@ -9,6 +9,7 @@ from phasecast.ops.arrays import (
     Planes,
     Vectors,
     concatenate,
+    constant,
     detached,
     floats,
     namespace,
@@ -16,6 +17,7 @@ from phasecast.ops.arrays import (
     zeros,
 )
 from phasecast.ops.vectors import middle, sampled
+from phasecast.pyramid.picture import luma
 
 _ONE_SIDED = 0.5  # the mean sign of the cells' changes, from which the light is looked at
 _EXPLAINED = 0.4  # of the median squared change, which a change of light must leave at the most
@@ -63,7 +65,8 @@ class Light(NamedTuple):
         xp, moved = namespace(later), abs(after - before)
         lit = floats(moved >= _UNTOUCHED * xp.amax(moved, 1, keepdims=True))
         added = after - before * xp.exp(self.log_gains[:, :1])
-        return self._replace(lit=lit, tints=(added - added.mean(1, keepdims=True)) * self.changed)
+        to_grey = (added * constant(luma, added, later.shape[1])[..., None]).sum(1, keepdims=True)
+        return self._replace(lit=lit, tints=(added - to_grey) * self.changed)
 
     def applied(self, earlier: Planes) -> Planes:
         """Return the grey or the channels of the frame before the newest, in the newest's light."""

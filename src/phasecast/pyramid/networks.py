@@ -62,9 +62,9 @@ def layers(settings: PyramidSettings) -> dict[str, Layer]:
         **{f"carrier.across.{n}": Layer(wide, wide, 3) for n in coarser},
         "carrier.to_fine": Layer(wide, fine),
         "carrier.head": Layer.head(fine, *[0] * 48),  # each cell keeps its velocity
-        "arrival.embed": Layer(29, width),
+        "arrival.embed": Layer(31, width),
         **body("arrival", width, settings.arrival_depth),
-        "arrival.head": Layer.head(width, 0, 0, 0, 0, -1, 0, 0, -0.5, -1, -1, -1),  # the nearest arrival wins
+        "arrival.head": Layer.head(width, 0, 0, 0, 0, -1, 0, 0, -0.5, -1, -1, -1, -2, -2),  # the nearest wins
         "variance.embed": Layer(34, _UNCERTAINTY_WIDTH),
         **body("variance", _UNCERTAINTY_WIDTH, 1),
         "variance.head": Layer.head(_UNCERTAINTY_WIDTH, *[-1, -2, -1.5, -2.5, -2, -2] * 2, -0.7, -1.5),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from phasecast.ops import CELL, normalised, shrink, smooth, splat, weighted
+from phasecast.ops import CELL, inside, normalised, shrink, smooth, splat, weighted
 from phasecast.ops.arrays import PerClip, Planes, Vectors, concatenate, detached, namespace, sigmoid, stack
 from phasecast.ops.vectors import combine, describe
 from phasecast.pyramid.networks import Weights, occlusion_network
@@ -13,9 +13,7 @@ _UNCOVERED = 8.0  # log odds for a known background where nothing lands; the net
 _FARTHEST = 16.0  # steps; later leads are damped as this one is, apart from their longer travel
 _SHARPENING = 0.3  # how far a sure forecast may raise the finest band, to win back what interpolation blurs
 _CRISP = 0.08  # how far steady motion raises it at the least; more overshoots on smooth textures
-_MERGED = (
-    0.3  # of the finest band's damping, which holds once it is merged with the next, however sure that is
-)
+_MERGED = 0.3  # of the finest band's damping, which holds once it is merged with the next, however sure
 
 
 class Fields(NamedTuple):
@@ -26,6 +24,8 @@ class Fields(NamedTuple):
     background: Planes
     """The log odds of showing the background: a constant, and factors on a pixel's unrest and matte."""
     brightening: Planes
+    vacant: Planes
+    """From 0 to 1 where nothing lands, and no background is known from a camera at rest."""
     damping: Planes
     """The share of each band that fades into those below. The finest's is negative where it grows."""
     steps: PerClip
@@ -54,22 +54,26 @@ def land(weights: Weights, trajectory: Trajectory, known: Planes, steps: PerClip
     times = steps.reshape(-1, 1, 1, 1).clip(1.0, _FARTHEST)
     clocks = concatenate([xp.log(times), 1 / times]) + 0 * known
     crowding = concatenate([xp.log(sums[:, -2:]), depth_order]) * 0.4
+    outside = 1 - inside(detached(shift), block * CELL, [block * CELL * side for side in shift.shape[2:]])
     inputs = [landed[:, :TRAITS], own[:, :TRAITS], describe(detached(moves)), crowding, clocks]
-    (outputs,) = weights.run(occlusion_network, concatenate(inputs))
+    (outputs,) = weights.run(occlusion_network, concatenate([*inputs, outside, known]))
 
     uncovered, damping = vacant * known, sigmoid(2 * outputs[:, 7:])
+    steady, kept = steady.clip(0), (-steady).clip(0) / times  # what lies quiet is best left as it is
     finest = damping[:, :1] * (1 + _SHARPENING) - _SHARPENING
     planes = [
-        shift + combine(outputs[:, :3], moves[:, :3])[:, 0],
-        2 * outputs[:, 3:4] + _UNCOVERED * uncovered,
+        (shift + combine(outputs[:, :3], moves[:, :3])[:, 0]) * (1 - kept),
+        2 * outputs[:, 3:4] + _UNCOVERED * (uncovered - kept),
         2 * outputs[:, 4:6] * (1 - uncovered),
         tendency * (1 + outputs[:, 6:7]) * xp.sqrt(times),
-        finest - (finest + _CRISP).clip(0, 2) * steady,  # what has been predictable is never damped
+        vacant - uncovered,
+        finest * (1 - kept) - (finest + _CRISP).clip(0, 2) * steady,  # what was predictable is not damped
         damping[:, 1:],
     ]
     if block == 2:  # rendered an octave lower, where the two finest bands are one
-        planes[4:] = planes[4] * (_MERGED + (1 - _MERGED) * damping[:, 1:2]), damping[:, 2:]
+        planes[5:] = planes[5] * (_MERGED + (1 - _MERGED) * damping[:, 1:2]), damping[:, 2:]
     fields = concatenate(planes).reshape(len(steps), batch, -1, *shift.shape[2:])
     return [
-        Fields(x[:, :2], x[:, 2:5], x[:, 5:6], x[:, 6:], t, block) for x, t in zip(fields, steps, strict=True)
+        Fields(x[:, :2], x[:, 2:5], x[:, 5:6], x[:, 6:7], x[:, 7:], t, block)
+        for x, t in zip(fields, steps, strict=True)
     ]

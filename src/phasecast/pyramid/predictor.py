@@ -23,6 +23,7 @@ from phasecast.ops.lucas_kanade import polish
 from phasecast.ops.threads import frame_threads, side_by_side, started
 from phasecast.pyramid.forecast import State, advance, moves, step
 from phasecast.pyramid.letterbox import Letterbox
+from phasecast.pyramid.mosaic import Mosaic
 from phasecast.pyramid.networks import Weights
 from phasecast.pyramid.occlusion import Fields
 from phasecast.pyramid.picture import Picture
@@ -43,6 +44,7 @@ class Stream(NamedTuple):
     seen: Planes | None
     """1 where the frame had data and 0 where it was filled, unless it is known to be whole."""
     background: list[Planes]
+    mosaic: Mosaic
     state: State
     letterbox: Letterbox
     verdict: Verdict | None = None
@@ -87,7 +89,8 @@ class Pyramid:
 
     def begin(self, frame: Planes, seen: Planes | None, scale: int) -> Stream:
         state = State.first(Picture.of(frame, seen, scale))
-        return Stream(frame, seen, remembered(None, frame, state, 1), state, Letterbox.of(frame, None))
+        background, mosaic = remembered(None, frame, state, 1), Mosaic.empty(state, frame.shape[1])
+        return Stream(frame, seen, background, mosaic, state, Letterbox.of(frame, None))
 
     def observe(self, stream: Stream | None, frame: Planes, elapsed: float = 1.0) -> Stream:
         return self._observe(stream, frame, None, elapsed)
@@ -143,7 +146,7 @@ class Pyramid:
 
     def _stepped(self, stream: Stream, frame: Planes, seen: Planes | None, elapsed: float) -> Stream:
         before, threads = stream.state.picture, frame_threads(frame)
-        newest = started(Newest.of, frame, before.scale) if threads > 1 and self._drawing else None
+        newest = started(self._newest, frame, before.scale) if threads > 1 and self._drawing else None
         self._drawing = False
         picture, unseen = Picture.of(frame, seen, before.scale, before.hue), stream.state.unseen
         steps = unseen + elapsed if possible(unseen > 0) else float(elapsed)
@@ -151,7 +154,8 @@ class Pyramid:
         state = state._replace(light=state.light.shared_out(stream.frame, frame))
         background = remembered(stream.background, frame, state, threads)
         letterbox, ready = Letterbox.of(frame, stream.letterbox), newest.result() if newest else None
-        new = Stream(frame, seen, background, state, letterbox, newest=ready, searched=(*searched,))
+        mosaic = stream.mosaic.updated(frame, state)
+        new = Stream(frame, seen, background, mosaic, state, letterbox, newest=ready, searched=(*searched,))
         # A clip starts at its first frame with data, and again after a cut.
         waiting = _is_void(stream.seen, unseen)
         if possible(anew := state.cuts.afresh | waiting):
@@ -170,17 +174,20 @@ class Pyramid:
 
     def _rendered(self, stream: Stream, leads: Sequence[float], sharp: float) -> Iterator[Planes]:
         frame, state, threads = stream.frame, stream.state, frame_threads(stream.frame)
-        newest, self._drawing = stream.newest or Newest.of(frame, state.picture.scale), True
+        newest, self._drawing = stream.newest or self._newest(frame, state.picture.scale), True
         soft = {block: newest.soft(state, block) for block in {self.weights.settings.block(x) for x in leads}}
         limits = None if frame.dtype == namespace(frame).uint8 else value_range([frame, *stream.background])
         for_leads, for_strips = (threads, 1) if len(leads) > 1 else (1, threads)
 
         def drawn(fields: Fields) -> Planes:
-            sources = newest.sharp, soft[fields.block], stream.background
+            sources = newest.sharp, soft[fields.block], stream.background, stream.mosaic
             future = render(*sources, state, fields, sharp=sharp, limits=limits, threads=for_strips)
             return chosen(fields.steps == 0, frame, stream.letterbox.kept(frame, future))
 
         yield from side_by_side(drawn, self._advanced(state, leads), for_leads)
+
+    def _newest(self, frame: Planes, scale: int) -> Newest:
+        return Newest.of(frame, scale, self.weights.settings.zoom(frame.shape))
 
     def _advanced(self, state: State, leads: Sequence[float]) -> Iterable[Fields]:
         """Keep the latest few, since their uncertainty is often asked for next."""

@@ -8,7 +8,7 @@ import math
 from functools import reduce
 from typing import NamedTuple, Self
 
-from phasecast.ops import CELL, Source, accumulate, enlarge, shrink, to_bytes, to_planes
+from phasecast.ops import CELL, Source, accumulate, enlarge, shrink, smooth, to_bytes, to_planes
 from phasecast.ops.arrays import (
     Planes,
     clamp,
@@ -21,7 +21,11 @@ from phasecast.ops.arrays import (
 from phasecast.ops.strips import enlarge_strip, strips
 from phasecast.ops.threads import side_by_side
 from phasecast.pyramid.forecast import State
+from phasecast.pyramid.mosaic import Mosaic
 from phasecast.pyramid.occlusion import Fields
+
+_SPREAD = 3.0  # of vacancy, over the cells that the smeared flow behind an object lets land there
+_BROAD_BANDS = 2  # the coarsest, whose blocks would show if they were not smoothed
 
 
 class Newest(NamedTuple):
@@ -32,9 +36,9 @@ class Newest(NamedTuple):
     """At the working size."""
 
     @classmethod
-    def of(cls, frame: Planes, scale: int) -> Self:
+    def of(cls, frame: Planes, scale: int, zoom: int) -> Self:
         small = _joined([shrink(to_planes(frame[:, :, rows]), scale) for rows in _strips(frame, scale)])
-        return cls(Source.of(frame, zoom=2), small)
+        return cls(Source.of(frame, zoom), small)
 
     def soft(self, state: State, block: int) -> Source:
         """Return the small frame, and after its channels the matte, for cells in blocks of this side."""
@@ -69,6 +73,7 @@ def render(
     newest: Source,
     soft: Source,
     background: list[Planes],
+    mosaic: Mosaic,
     state: State,
     fields: Fields,
     *,
@@ -89,6 +94,11 @@ def render(
     if sharp < 1:
         faded = enlarge(fields.damping[:, :1] * (onset * (1 - sharp)), CELL, unrest.shape) * gain
         gain, added = gain - faded, _damped(moved[:, :-1], fields.damping[:, 1:], CELL) * faded + added
+    if (ground := mosaic.ahead(state, fields.steps)) is not None:
+        ground = enlarge(ground, 2 // fields.block, unrest.shape)
+        vacant = (_SPREAD * smooth(fields.vacant)).clip(0, 1) * onset
+        shown = enlarge(vacant, CELL, unrest.shape) * ground[:, -1:]
+        gain, behind, added = gain * (1 - shown), behind * (1 - shown), lerp(added, ground[:, :-1], shown)
     if (light := state.light.ahead(fields.steps)) and limits:
         xp, (low, high) = namespace(gain), limits
         darkest = xp.maximum(low * light[0] + light[1], xp.where(low < 0, -math.inf, 0 * low))
@@ -111,8 +121,10 @@ def render(
 
 def _damped(picture: Planes, shares: Planes, cell: int) -> Planes:
     """Fade each octave into the one below it, by shares that are given on the cells."""
-    half = shrink(picture, 2)
-    half = _damped(half, shares[:, 1:], cell // 2) if shares.shape[1] > 1 else half
+    half = shrink(smooth(picture) if shares.shape[1] <= _BROAD_BANDS else picture, 2)
+    if shares.shape[1] > 1:
+        coarser = shares[:, 1:]
+        half = _damped(half, coarser, cell // 2) if cell > 1 else _damped(half, shrink(coarser, 2), 1)
     return lerp(picture, enlarge(half, 2, picture.shape), enlarge(shares[:, :1], cell, picture.shape))
 
 

@@ -25,6 +25,8 @@ class PyramidSettings:
     large_scale: int = 3
     large_kilopixels: int = 1500
     """The size past which a frame is large."""
+    large_zoom: int = 2
+    """Of its `Source`. With 1 it is warped bilinearly, which is quicker and blurs the finest detail."""
     most_cells: int = 5_000_000
     """A frame that would have more is shrunk further."""
     fine_leads: int = 10_000
@@ -48,6 +50,7 @@ class PyramidSettings:
             **dict.fromkeys(["refiner_depth", "arrival_depth"], few),
             **dict.fromkeys(["refiner_width", "carrier_width", "carrier_wide", "arrival_width"], widths),
             large_kilopixels=range(1, 100_001),
+            large_zoom=range(1, 3),
             most_cells=range(256, 5_000_001),
             fine_leads=range(10_001),
             carrier_levels=range(2, 9),
@@ -56,9 +59,15 @@ class PyramidSettings:
     def block(self, lead: float) -> int:
         return 1 if lead <= self.fine_leads else 2
 
+    def zoom(self, size: tuple[int, ...]) -> int:
+        return self.large_zoom if self._is_large(size) else 2
+
     def scale(self, size: tuple[int, ...]) -> int:
         """Return the factor by which a frame whose shape ends in `size` is shrunk."""
         pixels = size[-2] * size[-1]
-        larger = self.medium_scale if pixels <= 1000 * self.large_kilopixels else self.large_scale
+        larger = self.large_scale if self._is_large(size) else self.medium_scale
         capped = math.ceil(math.sqrt(pixels / self.most_cells) / CELL)
         return max(capped, self.small_scale if pixels <= SMALL_FRAME else larger)
+
+    def _is_large(self, size: tuple[int, ...]) -> bool:
+        return size[-2] * size[-1] > 1000 * self.large_kilopixels

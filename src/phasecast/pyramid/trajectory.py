@@ -41,7 +41,7 @@ class Trajectory(NamedTuple):
     traits: Planes
     """A learned summary of how predictable it is, which travels with it."""
     steady: Planes
-    """From 0 to 1 where it moves at a velocity that has not changed."""
+    """Up to 1 where it moves at a velocity that has not changed, and down to -1 where it lies quiet."""
     refresh: Planes
     """How far what stands still here should overwrite the remembered background, from 0 to 1."""
     tendency: Planes
@@ -129,7 +129,7 @@ def set_trajectory(
         terms=concatenate([steps[:, 0], velocity + steps[:, 1], steps[:, 2]]),
         depth_order=scores[:, 1:],
         traits=outputs[:, -TRAITS:],
-        steady=history.steadiness() * (speed > _CRAWL**2),
+        steady=xp.where(speed > _CRAWL**2, history.steadiness(), -history.quietness()),
         refresh=sigmoid(outputs[:, _GATES + 2 : _GATES + 3]),
         tendency=0.3 * (outputs[:, _GATES + 3 : -TRAITS] * changes).sum(1, keepdims=True),
     )

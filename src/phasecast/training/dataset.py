@@ -22,6 +22,7 @@ ClipLike = str | os.PathLike[str] | Clip | np.ndarray
 SHORTEST = 12
 """Frames in the shortest sample. A clip needs twice as many: some to train on, some to validate on."""
 _HELD_OUT = 0.1  # of each clip, from its end
+_EVERY = 10  # clips, one is held out whole: the ends of the others are too like what was learned
 _MOST_BYTES = 4e9  # over all clips; past it, evenly spread runs of frames are kept
 _RUN = 64
 _SAMPLED = 12  # frames that a clip's range is taken from
@@ -48,6 +49,8 @@ def load_clips(clips: Sequence[ClipLike]) -> ClipDataset:
         to_grey = _grey_bytes if clip.dtype == np.uint8 else partial(_grey_floats, *_range(clip, name))
         split = len(clip) - max(SHORTEST, int(_HELD_OUT * len(clip)))
         most = _MOST_BYTES / len(clips) / to_grey(clip[0]).nbytes
+        if number % _EVERY == 0:
+            return ClipDataset([], _runs(clip, most, to_grey))
         training = _runs(clip[:split], most * (1 - _HELD_OUT), to_grey)
         return ClipDataset(training, _runs(clip[split:], most * _HELD_OUT, to_grey))
 

@@ -12,7 +12,7 @@ from phasecast.models import Streaming
 from phasecast.ops.arrays import tree_map
 from phasecast.training.batches import Batch
 
-_FLOOR = 3.0  # squared levels of 255; errors far below it no longer count, so idle crops do not take over
+_FLOOR = 2.0  # squared levels of 255; errors far below it no longer count, so idle crops do not take over
 _GUIDANCE = 0.6  # of true motion, where there is any, against the forecast's own error
 _MARGIN_WEIGHT = 0.3  # of a crop's outer eighth: a frame has far less border than its crops have
 _PATCH_SHARE = 0.25  # of the error that is taken patch by patch, so that a lost part does not excuse the rest

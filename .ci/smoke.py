@@ -65,7 +65,7 @@ def assert_near(frames, truth, loss, margin=0):
 
 def test_nothing_is_left_out():
     assert Path(phasecast.__file__).is_relative_to(sys.prefix)
-    assert not {f"test_{command.callback.__name__}" for command in app.registered_commands} - {*globals()}
+    assert not {f"test_{name}" for name in app.commands} - {*globals()}
     assert not {*SUFFIXES} - {*LOSS, ".nc"}
 
 

@@ -135,6 +135,8 @@ def test_demo_beats_the_last_frame_and_spares_an_existing_file(run):
         ("predict clip.mp4 --horizon soon", "soon"),
         ("predict clip.mp4 --model persistence --horizon 0", "horizon=0"),
         ("predict clip.mp4 --threads 0", "--threads"),
+        ("predict clip.mp4 --sharp=nan", "--sharp"),
+        ("predict - --no-data 0", "'--no-data': it is for a file"),
         ("predict", "CLIP"),
         ("evaluate clip.mp4 --model persistence", "at least 12 frames, but got 8"),
         ("evaluate text.mp4 --json", "text.mp4"),
@@ -174,7 +176,7 @@ def test_help_imports_nothing_heavy(arguments):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "phasecast" in result.stdout
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"torch", "numpy", "av", "cv2", "rich"}
 
 
@@ -199,3 +201,8 @@ def test_being_stopped_leaves_no_draft(run, monkeypatch, request, number):
     assert run("predict clip.npy --model persistence -o out.npy")[0] == 128 + number
     assert sorted(path.name for path in Path().iterdir()) == ["clip.mp4", "clip.npy"]
     assert signal.getsignal(number) == signal.SIG_DFL
+
+
+def test_ctrl_c_prints_nothing(run, monkeypatch):
+    monkeypatch.setattr(npy, "append_frame", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    assert run("predict clip.npy --model persistence -o out.npy") == (130, "", "")

@@ -2,8 +2,8 @@ import json
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from rain import showers
-from typer.testing import CliRunner
 
 from phasecast import InputError, evaluate
 from phasecast.cli.app import app

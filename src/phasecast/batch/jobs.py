@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,7 +32,7 @@ class Order(NamedTuple):
     receipt: Receipt
 
 
-def is_batch(paths: list[str], output: str | None, *, on_workers: bool) -> bool:
+def is_batch(paths: Sequence[str], output: str | None, *, on_workers: bool) -> bool:
     """Tell whether each of `paths` is a job, rather than all being one clip to do in this process."""
     sources = each_named(paths)
     if NAME in (output or "") or not is_one_clip(sources):
@@ -46,7 +46,7 @@ def is_batch(paths: list[str], output: str | None, *, on_workers: bool) -> bool:
 
 
 def plan(
-    task: Task, paths: list[str], output: str | None, *, overwrite: bool, local: bool
+    task: Task, paths: Sequence[str], output: str | None, *, overwrite: bool, local: bool
 ) -> tuple[Callable[[Order], str], list[Order], int]:
     """Return the job, the orders that it is left to do, and how many were done before.
 

@@ -1,6 +1,6 @@
 """What `phasecast motion` makes of a clip: its optical flow, as pictures or as data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise, starmap
@@ -40,7 +40,7 @@ class Measuring(tasks.Task):
     arrows: bool
     speed: float | None
 
-    def read(self, paths: list[str]) -> Clip:
+    def read(self, paths: Sequence[str]) -> Clip:
         return tasks.excerpt(super().read(paths), self.start, self.frames)
 
     def suffix(self, clip: Clip) -> str:

@@ -1,6 +1,7 @@
 """Work that makes one output of a clip, whether it is done here for one clip or on workers for many."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -23,12 +24,12 @@ class Task(ABC):
     model: str
     device: str | None = field(repr=False)
 
-    def run(self, paths: list[str], output: str | None, overwrite: bool, show: Show) -> str | None:
+    def run(self, paths: Sequence[str], output: str | None, overwrite: bool, show: Show) -> str | None:
         """Do it for the one clip that `paths` make, and return what to say of it."""
         clip = self.read(paths)
         return self.make(clip, self.checked(clip, output or self.name + self.suffix(clip), overwrite), show)
 
-    def read(self, paths: list[str]) -> Clip:
+    def read(self, paths: Sequence[str]) -> Clip:
         clip = read(paths, **self.choice._asdict())
         if len(clip) < 2:
             raise InputError(f"{clip.path} holds a single frame; at least 2 are needed")

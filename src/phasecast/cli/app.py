@@ -1,14 +1,16 @@
 """The list of commands, and the one place where errors become a line of text."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
-from typing import Annotated, NoReturn
+from typing import Any, NoReturn
 
-import typer
+import click
 
 from phasecast import __version__
 from phasecast.batch.stopping import lack_of_memory, stopping_as_interrupt
+from phasecast.cli import completion
 from phasecast.cli.demo import demo
 from phasecast.cli.evaluate import evaluate
 from phasecast.cli.export import export
@@ -21,33 +23,27 @@ from phasecast.cli.progress import note
 from phasecast.cli.train import train
 from phasecast.errors import InputError
 
-app = typer.Typer(
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # importing Rich would double the time that --help takes
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order given
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # on which Click would print a line
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, predict, evaluate, motion, objects, train, generate, export],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True},
 )
-app.command()(demo)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(motion)
-app.command()(objects)
-app.command()(train)
-app.command()(generate)
-app.command()(export)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"phasecast {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(__version__, message="phasecast %(version)s", help="Show the version.")
+@completion.install
+@completion.show
+def app() -> None:
     """Predict the next frames of any image sequence from local phase differences."""
 
 
@@ -63,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             status = app(
                 with_sharp_shares(arguments) or ["--help"], prog_name="phasecast", standalone_mode=False
             )
-    except typer.TyperException as error:
+    except click.ClickException as error:
         _fail(f"{error.format_message()} (see --help)", error.exit_code)
     except (InputError, OSError) as error:
         _fail(str(error), 1)

@@ -2,9 +2,8 @@
 
 from itertools import chain, count
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 import phasecast
 from phasecast.cli import options
@@ -16,16 +15,15 @@ HORIZON, WARMUP, STRIDE = 10, 8, 4
 RATE = 6  # frames a second, slow enough to read the labels
 
 
-def demo(
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="The animation. [default: phasecast-demo.gif, or a free name]"),
-    ] = None,
-    model: options.ModelOption = "default",
-    device: options.DeviceOption = None,
-    threads: options.ThreadsOption = None,
-    overwrite: options.OverwriteOption = False,
-) -> None:
+@click.command()
+@click.option(
+    "--output", "-o", type=options.PATH, help="The animation. [default: phasecast-demo.gif, or a free name]"
+)
+@options.model
+@options.device
+@options.threads
+@options.overwrite
+def demo(output: Path | None, model: str, device: str | None, threads: int | None, overwrite: bool) -> None:
     """Forecast a bundled clip, and animate it beside the truth."""
     from phasecast.batch.demo import animation
     from phasecast.io import check_destination

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from phasecast.cli import many, options, score_tables
 from phasecast.cli.progress import note
@@ -14,77 +14,93 @@ if TYPE_CHECKING:
     from phasecast.evaluation.study import Result, Study
 
 
+@click.command()
+@many.clips
+@options.integer("--horizon", 1, default=10, help="Score up to N frames ahead.")
+@options.integer("--stride", 1, default=1, help="Score a forecast every N frames.")
+@options.integer("--warmup", 2, default=2, help="Observe N frames before scoring.")
+@click.option(
+    "--range",
+    "value_range",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="The values that count as 0 and 1.",
+)
+@click.option("--threshold", type=float, metavar="VALUE", help="Add CSI and FSS for values of at least this.")
+@options.integer("--window", 1, help="FSS compares N x N pixels; N is odd. [default: 9]")
+@options.integer("--members", 1, help="Add an ensemble's CRPS, Brier scores, reliability and ranks.")
+@options.exceed
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+@click.option(
+    "--report", type=options.PATH, metavar="FILE.html", help="Write a page with a player and curves."
+)
+@click.option("--surprise", type=options.PATH, metavar="FILE.csv", help="Write each frame's surprise score.")
+@click.option(
+    "--events", type=options.PATH, metavar="FILE.csv", help="Write each event's start, end, place and score."
+)
+@click.option(
+    "--normal",
+    type=options.NAME,
+    multiple=True,
+    metavar="CLIP",
+    help="Judge surprise against this ordinary footage; may be repeated.",
+)
+@click.option(
+    "--cache",
+    type=options.PATH,
+    metavar="FOLDER",
+    help="Keep finished work here, so that any later run skips it.",
+)
+@options.reading
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME",
+    help="A model's name or a checkpoint's path; repeat it to compare models. [default: default]",
+    shell_complete=options.complete_model,
+)
+@options.sharp
+@options.device
+@options.threads
+@many.workers
+@options.overwrite
 def evaluate(
-    paths: many.ClipsArgument,
-    horizon: Annotated[int, typer.Option(min=1, metavar="N", help="Score up to N frames ahead.")] = 10,
-    stride: Annotated[int, typer.Option(min=1, metavar="N", help="Score a forecast every N frames.")] = 1,
-    warmup: Annotated[int, typer.Option(min=2, metavar="N", help="Observe N frames before scoring.")] = 2,
-    value_range: Annotated[
-        tuple[float, float] | None,
-        typer.Option("--range", metavar="LOW HIGH", help="The values that count as 0 and 1."),
-    ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="VALUE", help="Add CSI and FSS for values of at least this.")
-    ] = None,
-    window: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="FSS compares N x N pixels; N is odd. [default: 9]")
-    ] = None,
-    members: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Add an ensemble's CRPS, Brier scores, reliability and ranks."),
-    ] = None,
-    exceed: options.ExceedOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Write a page with a player and curves.")
-    ] = None,
-    surprise: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Write each frame's surprise score.")
-    ] = None,
-    events: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Write each event's start, end, place and score.")
-    ] = None,
-    normal: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CLIP", help="Judge surprise against this ordinary footage; may be repeated."),
-    ] = None,
-    cache: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Keep finished work here, so that any later run skips it."),
-    ] = None,
-    variable: options.VariableOption = None,
-    axes: options.AxesOption = None,
-    no_data: options.NoDataOption = None,
-    scale: options.ScaleOption = None,
-    offset: options.OffsetOption = None,
-    units: options.UnitsOption = None,
-    models: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--model",
-            metavar="NAME",
-            help="A model's name or a checkpoint's path; repeat it to compare models. [default: default]",
-            autocompletion=options.model_names,
-        ),
-    ] = None,
-    sharp: options.SharpOption = 0,
-    device: options.DeviceOption = None,
-    threads: options.ThreadsOption = None,
-    workers: many.WorkersOption = None,
-    scheduler: many.SchedulerOption = None,
-    overwrite: options.OverwriteOption = False,
+    paths: tuple[str, ...],
+    horizon: int,
+    stride: int,
+    warmup: int,
+    value_range: tuple[float, float] | None,
+    threshold: float | None,
+    window: int | None,
+    members: int | None,
+    exceed: tuple[float, ...],
+    as_json: bool,
+    report: Path | None,
+    surprise: Path | None,
+    events: Path | None,
+    normal: tuple[str, ...],
+    cache: Path | None,
+    models: tuple[str, ...],
+    sharp: float,
+    device: str | None,
+    threads: int | None,
+    workers: int | None,
+    scheduler: str | None,
+    overwrite: bool,
+    **reading: Any,
 ) -> None:
     """Score forecasts along clips, beside the last frame's."""
     _check_suffix("--report", report, ".html", ".htm")
     _check_suffix("--surprise", surprise, ".csv")
     _check_suffix("--events", events, ".csv")
     if events and surprise and events.resolve() == surprise.resolve():
-        raise typer.BadParameter(f"{events} is also the file for --surprise.", param_hint="'--events'")
+        raise click.BadParameter(f"{events} is also the file for --surprise.", param_hint="'--events'")
     if threshold is None:
         options.refuse("FSS, which needs --threshold", window=window)
     if members is None:
         options.refuse("an ensemble, which needs --members", exceed=exceed)
-    elif models and models not in (["default"], ["fast"], ["field"]):
+    elif models not in (("default",), ("fast",), ("field",)):
         options.refuse("one forecast; members are drawn by the model field alone", model=models)
     with many.runner(workers, scheduler, threads) as run:  # first, so that workers start while torch loads
         from phasecast.batch import scoring
@@ -96,11 +112,11 @@ def evaluate(
 
         study = Study(
             scoring.model_specs(["field"] if members else models or ["default"]),
-            Rules.checked(horizon, stride, warmup, value_range, threshold, window, members, exceed or ()),
+            Rules.checked(horizon, stride, warmup, value_range, threshold, window, members, exceed),
             watches=bool(report or surprise or events or normal),
             sharp=sharp,
             device=device,
-            choice=Choice(variable, axes, tuple(no_data or ()), scale, offset, units),
+            choice=Choice(**reading),
         )
         subjects = scoring.subjects_of(paths, study)
         study = study.with_normal(scoring.subjects_of(normal, study)) if normal else study
@@ -134,7 +150,7 @@ def evaluate(
 def _check_suffix(option: str, path: Path | None, *suffixes: str) -> None:
     """A forgotten name would otherwise make the first clip the output."""
     if path is not None and path.suffix.lower() not in suffixes:
-        raise typer.BadParameter(f"{path} does not end in {suffixes[0]}.", param_hint=f"'{option}'")
+        raise click.BadParameter(f"{path} does not end in {suffixes[0]}.", param_hint=f"'{option}'")
 
 
 def _print(results: Sequence["Result"], study: "Study", *, several: bool, as_json: bool) -> None:

@@ -2,9 +2,8 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from phasecast.cli import options
 from phasecast.errors import InputError
@@ -13,16 +12,16 @@ MOST_LEADS = 16  # each adds its own rendering to the graph
 MOST_PIXELS = 3840 * 2160  # a graph must fit in 2 GB
 
 
+@click.command()
+@click.option("--size", required=True, metavar="WxH", help="The frames' size, such as 640x360.")
+@click.option("--output", "-o", type=options.PATH, default="model.onnx")
+@click.option("--horizon", default="1", metavar="STEPS", help="A count of steps, or leads such as 0.5,1,2.")
+@options.integer("--channels", 1, 4, default=3, help="3 for colour, 1 for grey.")
+@options.model
+@options.sharp
+@options.overwrite
 def export(
-    size: Annotated[str, typer.Option(metavar="WxH", help="The frames' size, such as 640x360.")],
-    output: Annotated[Path, typer.Option("--output", "-o")] = Path("model.onnx"),
-    horizon: Annotated[
-        str, typer.Option(metavar="STEPS", help="A count of steps, or leads such as 0.5,1,2.")
-    ] = "1",
-    channels: Annotated[int, typer.Option(min=1, max=4, metavar="N", help="3 for colour, 1 for grey.")] = 3,
-    model: options.ModelOption = "default",
-    sharp: options.SharpOption = 0,
-    overwrite: options.OverwriteOption = False,
+    size: str, output: Path, horizon: str, channels: int, model: str, sharp: float, overwrite: bool
 ) -> None:
     """Write default, fast or a checkpoint of theirs as one ONNX graph, for frames of bytes."""
     from phasecast.api.loading import place_model

@@ -1,33 +1,35 @@
 """`phasecast generate`: write one of the papers' sets of sequences."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from phasecast.cli import options
 from phasecast.errors import InputError
 
-MnistOption = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="MNIST's IDX files. [default: downloaded once]")
-]
+mnist_option = click.option(
+    "--mnist", type=options.PATH, metavar="FOLDER", help="MNIST's IDX files. [default: downloaded once]"
+)
 
 
+@click.command()
+@click.argument(
+    "name", metavar="SET", help="lin_1, rot_lin_scale_2, moving_mnist[_family], or solar_N for N bodies."
+)
+@click.option("--output", "-o", type=options.PATH, help="[default: SET.npz]")
+@options.integer("--count", 1, help="[default: the set's own]")
+@click.option("--test", is_flag=True, help="Draw the test set, from MNIST's test digits.")
+@options.integer("--seed", 0, default=0)
+@mnist_option
+@options.overwrite
 def generate(
-    name: Annotated[
-        str,
-        typer.Argument(
-            metavar="SET", help="lin_1, rot_lin_scale_2, moving_mnist[_family], or solar_N for N bodies."
-        ),
-    ],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="[default: SET.npz]")] = None,
-    count: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: the set's own]")] = None,
-    test: Annotated[
-        bool, typer.Option("--test", help="Draw the test set, from MNIST's test digits.")
-    ] = False,
-    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
-    mnist: MnistOption = None,
-    overwrite: options.OverwriteOption = False,
+    name: str,
+    output: Path | None,
+    count: int | None,
+    test: bool,
+    seed: int,
+    mnist: Path | None,
+    overwrite: bool,
 ) -> None:
     """Write one of the papers' sets of sequences."""
     from phasecast.datasets import GeneratedSet

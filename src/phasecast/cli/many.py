@@ -1,12 +1,12 @@
 """What the commands that take many clips share: their options, what they print, and their exit status."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from phasecast.cli import options
 from phasecast.cli.progress import note, share_bar
@@ -19,25 +19,22 @@ if TYPE_CHECKING:
 MAX_WORKERS = 256
 OUTPUT_HELP = "For many clips, a folder or a pattern such as out/{name}.npy."
 
-ClipsArgument = Annotated[list[str], typer.Argument(metavar="CLIP...", help=options.CLIP_HELP)]
-WorkersOption = Annotated[
-    int | None,
-    typer.Option(
-        min=1,
-        max=MAX_WORKERS,
-        metavar="N",
-        help="Work on N local processes, which share the cores. [default: 1]",
+clips = click.argument(
+    "paths", type=options.NAME, nargs=-1, required=True, metavar="CLIP...", help=options.CLIP_HELP
+)
+workers = options.together(
+    options.integer(
+        "--workers", 1, MAX_WORKERS, help="Work on N local processes, which share the cores. [default: 1]"
     ),
-]
-SchedulerOption = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, whose workers see the same files."),
-]
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, whose workers see the same files."
+    ),
+)
 
 
 def run_task(
     task: "Task",
-    paths: list[str],
+    paths: Sequence[str],
     output: str | None,
     *,
     overwrite: bool,
@@ -69,8 +66,8 @@ def runner(workers: int | None, scheduler: str | None, threads: int | None) -> I
     from phasecast.batch.scheduler import scheduling
 
     if workers is not None and scheduler is not None:
-        raise typer.BadParameter("a cluster brings its own; leave it out.", param_hint="'--workers'")
+        raise click.BadParameter("a cluster brings its own; leave it out.", param_hint="'--workers'")
     with scheduling(workers or 1, scheduler, threads, bar=share_bar, note=note) as run:
         yield run
     if run.failed:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)

@@ -1,9 +1,9 @@
 """`phasecast objects`: find what moves in a clip, and who moves relative to whom."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 import phasecast
 from phasecast.cli import options
@@ -11,41 +11,43 @@ from phasecast.cli.progress import share_bar
 from phasecast.process import limit_threads
 
 
+@click.command()
+@click.argument("path", type=options.PATH, metavar="CLIP", help=options.CLIP_HELP)
+@click.option(
+    "--output",
+    "-o",
+    type=options.PATH,
+    default="objects",
+    help="The folder for the tables, the video and the plot.",
+)
+@options.integer("--horizon", 1, help="Also write and draw the centres N steps ahead.")
+@click.option("--separated", is_flag=True, help="Each channel holds one object.")
+@options.excerpt
+@options.integer("--shrink", 1, help="Look at frames N times smaller. [default: by their size]")
+@click.option("--model", type=options.NAME, metavar="NAME", help="A checkpoint of objects or relational.")
+@options.layout
+@options.coding
+@options.threads
+@options.overwrite
 def objects(
-    path: options.ClipArgument,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder for the tables, the video and the plot.")
-    ] = Path("objects"),
-    horizon: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Also write and draw the centres N steps ahead.")
-    ] = None,
-    separated: Annotated[bool, typer.Option("--separated", help="Each channel holds one object.")] = False,
-    start: options.StartOption = 0,
-    frames: options.FramesOption = None,
-    shrink: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Look at frames N times smaller. [default: by their size]"),
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A checkpoint of objects or relational.")
-    ] = None,
-    variable: options.VariableOption = None,
-    axes: options.AxesOption = None,
-    no_data: options.NoDataOption = None,
-    scale: options.ScaleOption = None,
-    offset: options.OffsetOption = None,
-    threads: options.ThreadsOption = None,
-    overwrite: options.OverwriteOption = False,
+    path: Path,
+    output: Path,
+    horizon: int | None,
+    separated: bool,
+    start: int,
+    frames: int | None,
+    shrink: int | None,
+    model: str | None,
+    threads: int | None,
+    overwrite: bool,
+    **reading: Any,
 ) -> None:
     """Find what moves in a clip, and who moves relative to whom."""
     from phasecast.api.objects_report import check_report, files_of, write_report
     from phasecast.api.timing import leads_of
     from phasecast.batch.tasks import excerpt
 
-    whole = phasecast.read(
-        path, variable=variable, axes=axes, no_data=no_data or (), scale=scale, offset=offset
-    )
-    clip = excerpt(whole, start, frames)
+    clip = excerpt(phasecast.read(path, **reading), start, frames)
     leads = leads_of(horizon, None) if horizon else []
     check_report(output, clip, leads, overwrite=overwrite)
     limit_threads(threads)

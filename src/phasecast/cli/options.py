@@ -1,19 +1,24 @@
 """Arguments and options that several commands share."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import typer
+import click
+from click.shell_completion import CompletionItem
 
 import phasecast
 from phasecast.process import limit_blas
 
 if TYPE_CHECKING:
     from phasecast.api.timing import Horizon
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 MAX_THREADS = 1024
 _SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
@@ -22,82 +27,107 @@ _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)"
 CLIP_HELP = (
     "A video, an animation, a TIFF, NetCDF, radar or NumPy file, or a folder or a quoted pattern of files."
 )
+# Being a path is what makes a shell offer files. A name is text, which keeps a final slash.
+PATH, NAME = click.Path(path_type=Path), click.Path(readable=False)
 
 
-def model_names() -> list[str]:
-    """Return the names that a shell offers. They come from the files, since the catalogue needs torch."""
+class _Integer(click.IntRange):
+    name = "integer"  # for "'x' is not a valid integer"
+
+
+class _Share(click.FloatRange):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if math.isnan(share := super().convert(value, param, ctx)):  # which passes any range
+            self.fail(f"{value!r} is not a valid number.", param, ctx)
+        return share
+
+
+def integer(name: str, least: int, most: int | None = None, **settings: Any) -> Decorator:
+    return click.option(name, type=_Integer(least, most), metavar="N", **settings)
+
+
+def together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda command, option: option(command), reversed(options), command)
+
+
+def complete_model(context: click.Context, option: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Offer names, or else checkpoints. The names come from the files, since the catalogue needs torch."""
     weights = Path(phasecast.__file__).with_name("models") / "weights"
-    return sorted(["persistence", "field", "video", *(file.stem for file in weights.glob("*.safetensors"))])
+    names = sorted(["persistence", "field", "video", *(file.stem for file in weights.glob("*.safetensors"))])
+    offers = [CompletionItem(name) for name in names if name.startswith(typed)]
+    return offers or [CompletionItem(typed, type="file")]
 
 
-ClipArgument = Annotated[Path, typer.Argument(metavar="CLIP", help=CLIP_HELP)]
-# These two settle an ambiguous CLIP: pass them on as `phasecast.read(path, variable=variable, axes=axes)`.
-VariableOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Which field, .npz array or TIFF series to read.")
-]
-AxesOption = Annotated[
-    str | None, typer.Option(metavar="LETTERS", help="A TIFF's or an array's axes, such as TCYX or TZYX.")
-]
-NoDataOption = Annotated[
-    list[float] | None,
-    typer.Option(metavar="NUMBER", help="A stored number that means no data; may be repeated."),
-]
-ScaleOption = Annotated[
-    float | None, typer.Option(metavar="NUMBER", help="For coded files: value = offset + scale x number.")
-]
-OffsetOption = Annotated[float | None, typer.Option(metavar="NUMBER", help="See --scale.")]
-UnitsOption = Annotated[
-    str | None, typer.Option(metavar="TEXT", help="Those of the values, such as dBZ or mm/h.")
-]
-ExceedOption = Annotated[
-    list[float] | None,
-    typer.Option(
-        metavar="VALUE", help="With an ensemble, the probability of at least this; may be repeated."
+# These settle an ambiguous CLIP. A command takes them as `**reading`, for `Choice` or `phasecast.read`.
+layout = together(
+    click.option("--variable", metavar="NAME", help="Which field, .npz array or TIFF series to read."),
+    click.option("--axes", metavar="LETTERS", help="A TIFF's or an array's axes, such as TCYX or TZYX."),
+)
+coding = together(
+    click.option(
+        "--no-data",
+        type=float,
+        multiple=True,
+        metavar="NUMBER",
+        help="A stored number that means no data; may be repeated.",
     ),
-]
-StartOption = Annotated[int, typer.Option(min=0, metavar="N", help="Skip this many frames.")]
-FramesOption = Annotated[
-    int | None, typer.Option(min=2, metavar="N", help="Look at only N frames. [default: all]")
-]
-ModelOption = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME",
-        help="default, fast, field, another model's name, or a checkpoint's path.",
-        autocompletion=model_names,
+    click.option(
+        "--scale", type=float, metavar="NUMBER", help="For coded files: value = offset + scale x number."
     ),
-]
-SharpOption = Annotated[
-    float,
-    typer.Option(
-        min=0,
-        max=1,
-        metavar="[SHARE]",
-        help="Keep this share of the unpredictable detail, or all of it: looks better, scores worse.",
-    ),
-]
-DeviceOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Where to compute, such as cuda. [default: cpu]")
-]
-ThreadsOption = Annotated[
-    int | None,
-    typer.Option(
-        min=1, max=MAX_THREADS, callback=limit_blas, metavar="N", help="CPU threads. [default: every core]"
-    ),
-]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+    click.option("--offset", type=float, metavar="NUMBER", help="See --scale."),
+)
+reading = together(
+    layout, coding, click.option("--units", metavar="TEXT", help="Those of the values, such as dBZ or mm/h.")
+)
+
+excerpt = together(
+    integer("--start", 0, default=0, help="Skip this many frames."),
+    integer("--frames", 2, help="Look at only N frames. [default: all]"),
+)
+exceed = click.option(
+    "--exceed",
+    type=float,
+    multiple=True,
+    metavar="VALUE",
+    help="With an ensemble, the probability of at least this; may be repeated.",
+)
+model = click.option(
+    "--model",
+    default="default",
+    metavar="NAME",
+    help="default, fast, field, another model's name, or a checkpoint's path.",
+    shell_complete=complete_model,
+)
+sharp = click.option(
+    "--sharp",
+    type=_Share(0, 1),
+    default=0,
+    metavar="[SHARE]",
+    help="Keep this share of the unpredictable detail, or all of it: looks better, scores worse.",
+)
+device = click.option("--device", metavar="NAME", help="Where to compute, such as cuda. [default: cpu]")
+threads = integer(
+    "--threads",
+    1,
+    MAX_THREADS,
+    callback=lambda context, option, count: limit_blas(count),
+    help="CPU threads. [default: every core]",
+)
+overwrite = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
 
 
 def refuse(meant_for: str, **given: object) -> None:
-    """Refuse whichever of the options is not None."""
+    """Refuse whichever of the options is neither None nor empty."""
     for name, value in given.items():
-        if value is not None:
-            raise typer.BadParameter(f"it is for {meant_for}.", param_hint=f"'--{name}'")
+        if value not in (None, ()):
+            raise click.BadParameter(f"it is for {meant_for}.", param_hint=f"'--{name.replace('_', '-')}'")
 
 
 def parse_size(text: str, option: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"([1-9]\d{0,8})x([1-9]\d{0,8})", text)):
-        raise typer.BadParameter("frames need a size such as 640x480.", param_hint=f"'{option}'")
+        raise click.BadParameter("frames need a size such as 640x480.", param_hint=f"'{option}'")
     return int(match[1]), int(match[2])
 
 
@@ -106,7 +136,7 @@ def parse_horizon(text: str, *, counts: bool = True) -> "Horizon":
     try:
         leads = [_parse_lead(lead.strip()) for lead in text.rstrip(",").split(",")]
     except (ValueError, OverflowError):
-        raise typer.BadParameter(
+        raise click.BadParameter(
             f"{text!r} is neither a count such as 10, a time such as 120ms, nor leads such as 0.5,1,2.",
             param_hint="'--horizon'",
         ) from None
@@ -118,7 +148,7 @@ def parse_horizon(text: str, *, counts: bool = True) -> "Horizon":
 
 
 def with_sharp_shares(arguments: Sequence[str]) -> list[str]:
-    """Give a bare `--sharp` its value, which Typer cannot leave optional."""
+    """Give a bare `--sharp` its value. Click would take a clip that follows for one."""
     return [
         "--sharp=1"
         if word == "--sharp" and (not re.fullmatch(_NUMBER, after) or Path(after).exists())

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 import phasecast
 from phasecast.cli import feed, many, options
@@ -12,82 +12,83 @@ from phasecast.errors import InputError
 from phasecast.process import limit_threads
 
 
+@click.command()
+@click.argument(
+    "paths",
+    type=options.NAME,
+    nargs=-1,
+    required=True,
+    metavar="CLIP...",
+    help=f"{options.CLIP_HELP} - is a feed on standard input.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=options.NAME,
+    help="Its extension picks the format; none means a folder, and - standard output. "
+    f"{many.OUTPUT_HELP} [default: future.mp4, .tif, .nc or .npy, to suit the clip; - for a feed]",
+)
+@click.option(
+    "--horizon",
+    default="10",
+    metavar="STEPS",
+    help="A count of steps, a time such as 120ms or 30min, or leads such as 0.5,1,2. "
+    "For a feed, how far ahead.",
+)
+@options.integer("--at", 2, help="Forecast as if the clip ended after N frames.")
+@options.integer("--context", 2, help="Observe only the last N frames. [default: the model's own]")
+@click.option(
+    "--compare",
+    is_flag=True,
+    help="Hold back the clip's last frames, and draw truth, prediction and difference: an "
+    "animation, or a strip for .png. [default output: comparison.gif]",
+)
+@click.option(
+    "--uncertainty",
+    type=options.NAME,
+    metavar="FILE",
+    help="Also write each pixel's expected error, as .npy, .tif or .nc.",
+)
+@click.option(
+    "--carry",
+    type=options.NAME,
+    metavar="MASKS",
+    help="Forecast these masks or maps in place of the frames: one for each frame, or the last "
+    "frame's alone. [default output: carried/, or carried.npy]",
+)
+@options.integer("--members", 1, help="Draw an ensemble of a field such as rain. [default: 20 with --exceed]")
+@options.exceed
+@options.integer("--seed", 0, help="The same one draws the same members.")
+@options.reading
+@feed.raw
+@options.model
+@options.sharp
+@options.device
+@options.threads
+@many.workers
+@options.overwrite
 def predict(
-    paths: Annotated[
-        list[str],
-        typer.Argument(metavar="CLIP...", help=f"{options.CLIP_HELP} - is a feed on standard input."),
-    ],
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="PATH",
-            help="Its extension picks the format; none means a folder, and - standard output. "
-            f"{many.OUTPUT_HELP} [default: future.mp4, .tif, .nc or .npy, to suit the clip; - for a feed]",
-        ),
-    ] = None,
-    horizon: Annotated[
-        str,
-        typer.Option(
-            metavar="STEPS",
-            help="A count of steps, a time such as 120ms or 30min, or leads such as 0.5,1,2. "
-            "For a feed, how far ahead.",
-        ),
-    ] = "10",
-    at: Annotated[
-        int | None,
-        typer.Option(min=2, metavar="N", help="Forecast as if the clip ended after N frames."),
-    ] = None,
-    context: Annotated[
-        int | None,
-        typer.Option(min=2, metavar="N", help="Observe only the last N frames. [default: the model's own]"),
-    ] = None,
-    compare: Annotated[
-        bool,
-        typer.Option(
-            "--compare",
-            help="Hold back the clip's last frames, and draw truth, prediction and difference: an "
-            "animation, or a strip for .png. [default output: comparison.gif]",
-        ),
-    ] = False,
-    uncertainty: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Also write each pixel's expected error, as .npy, .tif or .nc."),
-    ] = None,
-    carry: Annotated[
-        str | None,
-        typer.Option(
-            metavar="MASKS",
-            help="Forecast these masks or maps in place of the frames: one for each frame, or the last "
-            "frame's alone. [default output: carried/, or carried.npy]",
-        ),
-    ] = None,
-    members: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="Draw an ensemble of a field such as rain. [default: 20 with --exceed]"
-        ),
-    ] = None,
-    exceed: options.ExceedOption = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="The same one draws the same members.")
-    ] = None,
-    variable: options.VariableOption = None,
-    axes: options.AxesOption = None,
-    no_data: options.NoDataOption = None,
-    scale: options.ScaleOption = None,
-    offset: options.OffsetOption = None,
-    units: options.UnitsOption = None,
-    raw: feed.RawOption = None,
-    pixels: feed.PixelsOption = None,
-    model: options.ModelOption = "default",
-    sharp: options.SharpOption = 0,
-    device: options.DeviceOption = None,
-    threads: options.ThreadsOption = None,
-    workers: many.WorkersOption = None,
-    scheduler: many.SchedulerOption = None,
-    overwrite: options.OverwriteOption = False,
+    paths: tuple[str, ...],
+    output: str | None,
+    horizon: str,
+    at: int | None,
+    context: int | None,
+    compare: bool,
+    uncertainty: str | None,
+    carry: str | None,
+    members: int | None,
+    exceed: tuple[float, ...],
+    seed: int | None,
+    raw: str | None,
+    pixels: str | None,
+    model: str,
+    sharp: float,
+    device: str | None,
+    threads: int | None,
+    workers: int | None,
+    scheduler: str | None,
+    overwrite: bool,
+    **reading: Any,
 ) -> None:
     """Forecast the frames that follow a clip, or keep ahead of a live feed."""
     from phasecast.api.ensembles import checked_thresholds
@@ -98,11 +99,10 @@ def predict(
     from phasecast.io.choice import Choice
     from phasecast.io.pipes import STANDARD, Destination
 
-    if paths == [STANDARD]:
-        options.refuse("a file, not a feed", at=at, context=context, variable=variable, axes=axes)
+    if paths == (STANDARD,):
+        options.refuse("a file, not a feed", at=at, context=context, **reading)
         options.refuse("a file, not a feed", compare=compare or None, workers=workers, scheduler=scheduler)
         options.refuse("a file, not a feed", uncertainty=uncertainty, carry=carry)
-        options.refuse("a file, not a feed", scale=scale, offset=offset, units=units, **{"no-data": no_data})
         options.refuse("a file, not a feed", members=members, exceed=exceed, seed=seed)
         destination = Destination(output or STANDARD, overwrite, feed.raw_format(raw, pixels))
         destination.check(None)
@@ -121,7 +121,7 @@ def predict(
     make: Callable[..., Forecasting] = (
         partial(Carrying, layers=carry)
         if carry
-        else partial(Nowcasting, members=members, exceed=checked_thresholds(exceed or ()), seed=seed)
+        else partial(Nowcasting, members=members, exceed=checked_thresholds(exceed), seed=seed)
     )
     if compare:
         from phasecast.batch.comparisons import Comparing
@@ -138,7 +138,7 @@ def predict(
         at=at,
         context=context,
         sharp=sharp,
-        choice=Choice(variable, axes, tuple(no_data or ()), scale, offset, units),
+        choice=Choice(**reading),
         model=model,
         device=device,
     )

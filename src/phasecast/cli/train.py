@@ -3,85 +3,97 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import phasecast
 from phasecast.cli import options
-from phasecast.cli.generate import MnistOption
+from phasecast.cli.generate import mnist_option
 from phasecast.cli.progress import share_bar
 from phasecast.process import limit_threads
 
 
+@click.command()
+@click.argument(
+    "clips",
+    type=options.PATH,
+    nargs=-1,
+    metavar="[CLIP]...",
+    help="With none, it learns from generated scenes.",
+)
+@click.option("--output", "-o", type=options.PATH, default="model.safetensors", help="The checkpoint.")
+@click.option(
+    "--model",
+    type=options.NAME,
+    default="default",
+    metavar="NAME",
+    help="The name or the checkpoint to start from.",
+)
+@click.option("--from-scratch", is_flag=True, help="Take the model's size, not its weights.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Change a setting. One that shapes the weights needs --from-scratch.",
+)
+@click.option(
+    "--data",
+    type=options.NAME,
+    multiple=True,
+    metavar="SET",
+    help="A set of sequences, such as lin_1, or a file of them. May be repeated.",
+)
+@click.option(
+    "--context", type=int, metavar="N", help="Frames of a sequence to show. [default: the set's own]"
+)
+@mnist_option
+@options.layout
+@click.option("--minutes", type=float, help="The time budget. [default: 5, without --steps]")
+@click.option("--steps", type=int, metavar="N", help="A budget in steps, for a repeatable run.")
+@click.option(
+    "--scenes", type=float, metavar="SHARE", help="The share of generated scenes. [default: 0 with clips]"
+)
+@click.option("--augment", is_flag=True, help="Flip, zoom and retime the clips, to suit other footage too.")
+@click.option("--learning-rate", type=float, metavar="RATE", help="[default: the model's own]")
+@click.option("--seed", default=0, metavar="N")
+@options.device
+@options.threads
+@options.overwrite
 def train(
-    clips: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[CLIP]...", help="With none, it learns from generated scenes."),
-    ] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The checkpoint.")] = Path(
-        "model.safetensors"
-    ),
-    model: Annotated[
-        str, typer.Option(metavar="NAME", help="The name or the checkpoint to start from.")
-    ] = "default",
-    from_scratch: Annotated[
-        bool, typer.Option("--from-scratch", help="Take the model's size, not its weights.")
-    ] = False,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="NAME=VALUE",
-            help="Change a setting. One that shapes the weights needs --from-scratch.",
-        ),
-    ] = None,
-    data: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SET", help="A set of sequences, such as lin_1, or a file of them. May be repeated."
-        ),
-    ] = None,
-    context: Annotated[
-        int | None, typer.Option(metavar="N", help="Frames of a sequence to show. [default: the set's own]")
-    ] = None,
-    mnist: MnistOption = None,
-    variable: options.VariableOption = None,
-    axes: options.AxesOption = None,
-    minutes: Annotated[
-        float | None, typer.Option(help="The time budget. [default: 5, without --steps]")
-    ] = None,
-    steps: Annotated[
-        int | None, typer.Option(metavar="N", help="A budget in steps, for a repeatable run.")
-    ] = None,
-    scenes: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="The share of generated scenes. [default: 0 with clips]"),
-    ] = None,
-    augment: Annotated[
-        bool, typer.Option("--augment", help="Flip, zoom and retime the clips, to suit other footage too.")
-    ] = False,
-    learning_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", help="[default: the model's own]")
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N")] = 0,
-    device: options.DeviceOption = None,
-    threads: options.ThreadsOption = None,
-    overwrite: options.OverwriteOption = False,
+    clips: tuple[Path, ...],
+    output: Path,
+    model: str,
+    from_scratch: bool,
+    settings: tuple[str, ...],
+    data: tuple[str, ...],
+    context: int | None,
+    mnist: Path | None,
+    minutes: float | None,
+    steps: int | None,
+    scenes: float | None,
+    augment: bool,
+    learning_rate: float | None,
+    seed: int,
+    device: str | None,
+    threads: int | None,
+    overwrite: bool,
+    **reading: Any,
 ) -> None:
     """Train a model to forecast your clips. If it is stopped, the same command resumes it."""
     if not clips:
-        options.refuse("reading a CLIP, but none is given", variable=variable, axes=axes)
+        options.refuse("reading a CLIP, but none is given", **reading)
     limit_threads(threads)
     speaks = os.environ.get("RANK", "0") == "0"
     with share_bar("Preparing", shown=speaks) as show:
         result = phasecast.train(
-            [phasecast.read(clip, variable=variable, axes=axes) for clip in clips or []],
+            [phasecast.read(clip, **reading) for clip in clips],
             output=output,
             model=model,
             from_scratch=from_scratch,
-            settings=dict(map(_setting, settings or [])),
-            data=data or [],
+            settings=dict(map(_setting, settings)),
+            data=list(data),
             context=context,
             mnist=mnist,
             minutes=minutes,
@@ -104,7 +116,7 @@ def _setting(text: str) -> tuple[str, Any]:
     """Read `name=value`, where a value that is no number, true or false is a word."""
     name, equals, value = text.partition("=")
     if not equals:
-        raise typer.BadParameter(f"--set {text} has no value; write it as NAME=VALUE")
+        raise click.BadParameter(f"--set {text} has no value; write it as NAME=VALUE")
     try:
         return name, json.loads(value.lower())
     except ValueError:

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 from arenas import RING, billiards, pasted
+from click.testing import CliRunner
 from safetensors.torch import save_file
 from scipy import ndimage
-from typer.testing import CliRunner
 
 import phasecast
 from phasecast.cli.app import app

@@ -24,7 +24,10 @@ class Guard:
 
 sys.meta_path.insert(0, Guard())
 """
-REPORT = "\nprint(*(name for name in ('matplotlib', 'onnxruntime', 'scipy', 'torch') if name in sys.modules))"
+LARGE = ("matplotlib", "onnxruntime", "scipy", "torch")
+# Each would add 5 ms or more to a command that forecasts a video.
+SLOW = ("PIL", "importlib.metadata", "multiprocessing", "numpy.ma", "numpy.random", "rich")
+REPORT = "\nprint(*(name for name in {names!r} if name in sys.modules))"
 
 ARRAYS = """
 import numpy as np, phasecast
@@ -65,15 +68,15 @@ def folder(tmp_path_factory):
     return folder
 
 
-def run(script, folder):
+def run(script, folder, names=LARGE):
     """Run a script behind the guard, in a process that starts with no word on telemetry."""
     unset = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
-    command = [sys.executable, "-c", GUARD + script + REPORT]
+    command = [sys.executable, "-c", GUARD + script + REPORT.format(names=names)]
     return subprocess.run(command, cwd=folder, env=unset, capture_output=True, text=True)
 
 
-def loaded(script, folder):
-    result = run(script, folder)
+def loaded(script, folder, names=LARGE):
+    result = run(script, folder, names)
     assert result.returncode == 0, result.stderr
     return result.stdout.splitlines()[-1].split()
 
@@ -87,6 +90,11 @@ def test_so_does_the_command(folder, name):
     arguments = ["predict", name, "--horizon", "2", "-o", f"next-{name}"]
     assert loaded(COMMAND.format(arguments=arguments), folder) == ["onnxruntime"]
     assert len(phasecast.read(folder / f"next-{name}")) == 2
+
+
+def test_a_video_waits_for_nothing_that_it_does_not_use(folder):
+    arguments = ["predict", "clip.mp4", "--horizon", "2", "-o", "next.npy"]
+    assert loaded(COMMAND.format(arguments=arguments), folder, SLOW) == []
 
 
 def test_the_guard_notices_a_missing_setting(folder):

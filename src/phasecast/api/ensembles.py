@@ -71,12 +71,12 @@ def check_ensemble_model(model: Model) -> None:
 
 def checked_thresholds(thresholds: Iterable[float]) -> tuple[float, ...]:
     """Return them in order, each once."""
-    values = np.unique(np.array([*thresholds], float))
+    values = np.sort(np.array([*thresholds], float), axis=None)
     if not np.isfinite(values).all():
         raise InputError(
             f"cannot give the probability of {values[~np.isfinite(values)][0]}; use finite numbers"
         )
-    return tuple(values.tolist())
+    return tuple(dict.fromkeys(values.tolist()))  # `np.unique` would import `np.ma`, which is slow
 
 
 def exceedance(members: Iterable[np.ndarray], thresholds: Sequence[float]) -> np.ndarray:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from phasecast.api import Forecaster
-from phasecast.batch.receipts import Receipt
 from phasecast.batch.scheduler import portable_model, progressed
 from phasecast.batch.tasks import Task
 from phasecast.errors import InputError
@@ -17,6 +16,7 @@ from phasecast.io.destinations import check_not_input, names_folder
 from phasecast.io.grouping import each_named, is_one_clip
 
 if TYPE_CHECKING:
+    from phasecast.batch.receipts import Receipt
     from phasecast.evaluation.model_spec import ModelSpec
 
 NAME = "{name}"
@@ -29,7 +29,7 @@ class Order(NamedTuple):
     source: Path
     output: str
     open: bool
-    receipt: Receipt
+    receipt: "Receipt"
 
 
 def is_batch(paths: Sequence[str], output: str | None, *, on_workers: bool) -> bool:
@@ -63,6 +63,8 @@ def plan(
 
 
 def _orders(task: Task, spec: "ModelSpec", sources: list[Path], output: str) -> list[Order]:
+    from phasecast.batch.receipts import Receipt  # slow to import, and a lone clip needs none
+
     if output == "-" or not (NAME in output or names_folder(output)):
         example = f"out/{NAME}{Path(output).suffix or '.mp4'}"
         raise InputError(f"-o {output} cannot hold many clips; give a folder, or a pattern such as {example}")

@@ -13,10 +13,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from phasecast.batch.workers import Workers, started_workers
 from phasecast.process import limit_blas, limit_threads
+
+if TYPE_CHECKING:
+    from phasecast.batch.workers import Workers
 
 Input = TypeVar("Input")
 Value = TypeVar("Value")
@@ -33,7 +35,7 @@ _progress: ContextVar[Show | None] = ContextVar("progress", default=None)
 class Scheduler:
     """Runs rounds of jobs on one set of workers, and remembers the error of each input that `failed`."""
 
-    workers: Workers
+    workers: "Workers"
     threads: int | None
     bar: Bar
     note: Callable[[str], None]
@@ -76,6 +78,8 @@ def scheduling(
     workers: int, cluster: str | None, threads: int | None, *, bar: Bar, note: Callable[[str], None]
 ) -> Iterator[Scheduler]:
     """Yield a scheduler of the Dask cluster at that address, or of local workers that share the cores."""
+    from phasecast.batch.workers import started_workers  # slow to import, and a lone clip needs none
+
     if threads is None and cluster is not None:
         threads = 1  # Dask gives a worker a job for each of its threads
     elif threads is None and workers > 1:

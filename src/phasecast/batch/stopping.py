@@ -1,6 +1,5 @@
 """What stops a command from outside: a signal, which unwinds it as Ctrl-C does, or a lack of memory."""
 
-import multiprocessing
 import os
 import re
 import signal
@@ -8,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
-from typing import cast
+from typing import Any
 
 SIGNALS = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 # How torch, on the CPU and on a GPU, and OpenCV say it, with no MemoryError.
@@ -31,9 +30,11 @@ def stopping_as_interrupt() -> Iterator[list[int]]:
         if received:  # `timeout` sends two, and the second must not cut the clearing up short
             return
         received.append(number)
-        for worker in multiprocessing.active_children():  # a terminal's Ctrl-C reaches them by itself
+        # Without `multiprocessing`, which is slow to import, there are no workers.
+        workers: list[Any] = getattr(sys.modules.get("multiprocessing"), "active_children", list)()
+        for worker in workers:  # a terminal's Ctrl-C reaches them by itself
             with suppress(ProcessLookupError):
-                os.kill(cast(int, worker.pid), signal.SIGINT)
+                os.kill(worker.pid, signal.SIGINT)
         interrupt = signal.getsignal(signal.SIGINT)  # a recording has its own; a background job has none
         (interrupt if callable(interrupt) else signal.default_int_handler)(signal.SIGINT, frame)
 

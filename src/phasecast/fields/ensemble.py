@@ -79,7 +79,7 @@ def members(nowcast: Nowcast, swerve: PerClip, lead: Steps, seed: int) -> Iterat
             yield nowcast.values(lerp(raw, even, _COUPLED), old, nowcast.observed)
 
 
-def _surrogate(lost: Planes, travelled: Array, lead: Steps, rng: np.random.Generator) -> Planes:
+def _surrogate(lost: Planes, travelled: Array, lead: Steps, rng: "np.random.Generator") -> Planes:
     """Return periodic noise of unit variance with the amplitude spectrum of `lost`, and at least its size."""
     xp, size = namespace(lost), [cv2.getOptimalDFTSize(side) for side in lost.shape[2:]]
     amplitude = abs(xp.fft.rfft2(lost - lost.mean(PIXELS, keepdims=True), size))

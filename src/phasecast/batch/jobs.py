@@ -2,14 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from phasecast.api import Forecaster
-from phasecast.batch.receipts import Receipt
 from phasecast.batch.scheduler import portable_model, progressed
 from phasecast.batch.tasks import Task
 from phasecast.errors import InputError
@@ -17,6 +16,7 @@ from phasecast.io.destinations import check_not_input, names_folder
 from phasecast.io.grouping import each_named, is_one_clip
 
 if TYPE_CHECKING:
+    from phasecast.batch.receipts import Receipt
     from phasecast.evaluation.model_spec import ModelSpec
 
 NAME = "{name}"
@@ -29,10 +29,10 @@ class Order(NamedTuple):
     source: Path
     output: str
     open: bool
-    receipt: Receipt
+    receipt: "Receipt"
 
 
-def is_batch(paths: list[str], output: str | None, *, on_workers: bool) -> bool:
+def is_batch(paths: Sequence[str], output: str | None, *, on_workers: bool) -> bool:
     """Tell whether each of `paths` is a job, rather than all being one clip to do in this process."""
     sources = each_named(paths)
     if NAME in (output or "") or not is_one_clip(sources):
@@ -46,7 +46,7 @@ def is_batch(paths: list[str], output: str | None, *, on_workers: bool) -> bool:
 
 
 def plan(
-    task: Task, paths: list[str], output: str | None, *, overwrite: bool, local: bool
+    task: Task, paths: Sequence[str], output: str | None, *, overwrite: bool, local: bool
 ) -> tuple[Callable[[Order], str], list[Order], int]:
     """Return the job, the orders that it is left to do, and how many were done before.
 
@@ -63,6 +63,8 @@ def plan(
 
 
 def _orders(task: Task, spec: "ModelSpec", sources: list[Path], output: str) -> list[Order]:
+    from phasecast.batch.receipts import Receipt  # slow to import, and a lone clip needs none
+
     if output == "-" or not (NAME in output or names_folder(output)):
         example = f"out/{NAME}{Path(output).suffix or '.mp4'}"
         raise InputError(f"-o {output} cannot hold many clips; give a folder, or a pattern such as {example}")

@@ -213,14 +213,15 @@ def test_predict_a_map_of_an_ensemble():
 
 
 def test_export_with_the_extra():
+    """The suite exports a whole pyramid, which is slow. This shows that the extra brings all it needs."""
     import onnxruntime
+    import torch
 
-    run("export --size 96x64 -o model.onnx")
-    session = onnxruntime.InferenceSession("model.onnx")
-    state = np.zeros(session.get_inputs()[1].shape, np.float32)
-    for frame in PAST:
-        forecast, state = session.run(None, {"frame": frame, "state": state})
-    assert_near(forecast, FUTURE[:1], 2, margin=12)
+    from phasecast.models.export import OPSET
+
+    program = torch.onnx.export(torch.nn.ReLU().eval(), (torch.zeros(2),), opset_version=OPSET)
+    session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
+    assert session.run(None, {session.get_inputs()[0].name: np.float32([-1, 2])})[0].tolist() == [0, 2]
 
 
 def test_export():

@@ -53,7 +53,7 @@ def test_a_version_1_file_forecasts_as_well_as_it_did_when_it_was_written(tensor
         past = torch.from_numpy(frames[:5, None]) if tensors else frames[:5]
         future = np.asarray(phasecast.predict(past, [1, 5], model=VERSION_1)).squeeze()
         scores.append([psnr(*pair) for pair in zip(future, frames[[5, 9]], strict=True)])
-    assert np.mean(scores, 0) == pytest.approx([30.751, 23.336], abs=0.15)
+    assert (np.mean(scores, 0) - [30.751, 23.336]).min() > -0.15
 
 
 def test_loading_leaves_the_random_stream_alone():

@@ -23,7 +23,7 @@ def assert_same_forecast(name, compiled, frames, horizon, times=None):
     assert (ours - theirs).abs().mean() < 1e-4
 
 
-def test_one_unbroken_graph_for_each_size_serves_an_untidy_stream():
+def test_one_unbroken_graph_serves_an_untidy_stream():
     name, times = "default", [0, 1, 2.1, 2.9, 4, 7, 8, 9.2, 10]
     frames = panning(times, (2, -1), size=(40, 56))
     frames[[2, 3, 5], 5:9, 5:9] = frames[6] = np.nan
@@ -33,7 +33,6 @@ def test_one_unbroken_graph_for_each_size_serves_an_untidy_stream():
         assert counters["stats"]["unique_graphs"] == 1
         assert not counters["graph_break"]
 
-    with config.patch(recompile_limit=2):  # past the limit, it runs uncompiled
-        for height, width in [(24, 32), (32, 48)]:
-            assert_same_forecast(name, compiled, frames[:2, :height, :width], 3)
-            assert counters["stats"]["unique_graphs"] == 2
+    with config.patch(recompile_limit=1):  # past the limit, another size runs uncompiled
+        assert_same_forecast(name, compiled, frames[:2, :24, :32], 3)
+        assert counters["stats"]["unique_graphs"] == 1

@@ -166,7 +166,8 @@ def sum_channels(frame: np.ndarray, weights: Sequence[int]) -> np.ndarray:
 
 def to_bytes(planes: np.ndarray) -> np.ndarray:
     batch, channels, height, width = planes.shape
-    tall = cv2.add(planes.reshape(-1, width), 0, dtype=cv2.CV_8U).reshape(planes.shape)
+    _, positive = cv2.threshold(planes.reshape(-1, width), 0, 0, cv2.THRESH_TOZERO)
+    tall = cv2.convertScaleAbs(positive).reshape(planes.shape)
     if not 1 < channels <= _PACKED:
         return tall
     pictures = np.empty((batch, height, width, channels), np.uint8)

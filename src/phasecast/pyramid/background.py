@@ -48,7 +48,7 @@ class Background(NamedTuple):
         weight = weight if whole is None else weight * whole  # a filled gap is not remembered
         panning = sigmoid(detached(trajectory.moving)).mean((2, 3), keepdims=True) ** 4  # outdates it all
         support = weight + self.support * (_FADING * (1 - panning)) + 1e-4
-        share = lerp(weight / support, 1, weight * trajectory.refresh)
+        share = lerp(lerp(weight / support, 1, weight * trajectory.refresh), 1, panning)
         return type(self)(
             lerp(self.grey, grey, enlarge(share, CELL, grey.shape)),
             support.clip(0.0, _MOST_SUPPORT),

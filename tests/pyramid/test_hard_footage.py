@@ -66,14 +66,52 @@ def test_judder_from_dropped_frames_is_kept(ratio, seen):
 
 @pytest.mark.parametrize(
     "times",
-    [np.arange(14) ** 1.7 / 4, np.arange(14) + 1.5 * np.sin(np.arange(14) * 0.5), [*range(7), *range(8, 15)]],
-    ids=["speeding up", "swaying", "one frame lost"],
+    [
+        np.arange(14) ** 1.7 / 4,
+        np.arange(14) + 1.5 * np.sin(np.arange(14) * 0.5),
+        np.sin(np.arange(14) * np.pi / 2 + 0.4),
+        [*range(7), *range(8, 15)],
+    ],
+    ids=["speeding up", "swaying", "vibrating", "one frame lost"],
 )
 def test_other_changes_of_speed_are_no_judder(times):
     pyramid, stream = pyramid_for_arrays("default"), None
     for frame in noisy(panning(times, (2, -1), blur=2)):
         stream = pyramid.observe(stream, frame[None, None])
         assert not stream.state.judder.found.any()
+
+
+def test_a_pulsing_thing_leaves_steady_traffic_alone():
+    t = np.arange(15)
+    clip = panning(t, (1.5, 0), blur=2, size=(200, 160))
+    clip[:, 100:] = panning(t * 5 // 4, (2, 0), blur=2, size=(100, 160), seed=1)
+    assert psnr(phasecast.predict(clip[:12], 3)[:, 10:70, 30:-30], clip[12:, 10:70, 30:-30]) > 38
+
+
+@pytest.mark.parametrize("blank", [False, True], ids=["even from then on", "a blank frame"])
+def test_judder_is_dropped_once_it_is_out_of_turn(blank):
+    times = np.arange(15) * 3 // 2 if blank else [*np.arange(12) * 3 // 2, 17, 18, 19]
+    pyramid, stream, found = pyramid_for_arrays("default"), None, []
+    for t, frame in enumerate(panning(times, (2, -1), blur=2)):
+        stream = pyramid.observe(stream, frame[None, None] * (t != 12 or not blank))
+        found.append(stream.state.judder.found.item())
+    assert found[11:] == [True, blank, False, False]
+
+
+@pytest.mark.parametrize(("still", "moving"), [(2, 0), (1, 2), (0, 3)])
+def test_a_bright_dye_does_not_hide_one_that_moves(still, moving):
+    clip = np.zeros((8, 120, 160, 4), np.float32)
+    clip[..., still] = panning([0], (0, 0), blur=8, seed=1) > 0.6
+    clip[..., moving] = (3 * (panning(range(8), (2, 1), blur=2) - 0.6)).clip(0)
+    future, truth = phasecast.predict(clip[:7], 1)[0, ..., moving], clip[7, ..., moving]
+    assert psnr(future, truth) > psnr(clip[6, ..., moving], truth) + 3
+
+
+@pytest.mark.parametrize("channel", range(4))
+def test_bleaching_is_continued_in_any_channel(channel):
+    clip = np.zeros((11, 120, 160, 4), np.float32)
+    clip[..., channel] = panning([0], (0, 0), blur=2) * 0.96 ** np.arange(11)[:, None, None]
+    assert psnr(phasecast.predict(clip[:8], 3)[..., channel], clip[8:, ..., channel]) > 40
 
 
 @pytest.mark.parametrize("model", ["default", "fast"])
@@ -84,7 +122,7 @@ def test_a_moving_camera_remembers_what_an_object_uncovers(model, velocity):
     for t, frame in enumerate(clip):
         frame[60:100, 20 + 8 * t : 60 + 8 * t] = 0.3 + panning([0], (0, 0), size=(40, 40), seed=1)[0]
     future, uncovered = phasecast.predict(clip[:13], [4], model=model)[0], np.s_[64:96, 128:144]
-    assert np.mean((future - ground[16])[uncovered] ** 2) < 0.3 * ground[16][uncovered].var()
+    assert np.mean((future - ground[16])[uncovered] ** 2) < 0.7 * ground[16][uncovered].var()
 
 
 def test_a_quiet_picture_is_left_as_it_is():

@@ -18,13 +18,13 @@ def test_the_end_of_each_clip_is_held_out():
     assert validation[:, 0, 0].tolist() == list(range(180, 200))
 
 
-def test_every_tenth_clip_is_held_out_whole():
+def test_the_shortest_clip_of_ten_is_held_out_whole():
     training, validation = load_clips(
-        [numbered(60)[30:] if number == 9 else numbered(30) for number in range(11)]
+        [numbered(60)[36:] if number == 4 else numbered(30) for number in range(11)]
     )
     assert len(training) == 10
     assert max(run.max() for run in training) < 30
-    assert validation[9][:, 0, 0].tolist() == list(range(30, 60))
+    assert validation[4][:, 0, 0].tolist() == list(range(36, 60))
 
 
 def test_a_long_clip_is_kept_as_runs_from_all_through_it(monkeypatch):

@@ -18,6 +18,8 @@ from phasecast.ops.arrays import (
     zeros,
 )
 
+PERIODS = range(2, 7)
+"""Of the cadences that are known. 25 frames a second padded to 30 has the longest."""
 _REPEAT = 0.25  # of the usual change; a codec leaves up to about that much in a repeated frame
 _UNEXPLAINED = 0.5  # of a repeated frame's squared change, at the least: it is noise, not slower motion
 _STIRRING = 0.02  # of the variance; one cell whose motion explains more is a small thing moving, in noise
@@ -26,9 +28,8 @@ _CUT_JUMP = 5.0  # ...and this many times what was left a frame before
 _FIRST_MISMATCH = 0.2  # stands in for that on a first pair, which must be plainly unrelated to be a cut
 _LOST, _LOST_JUMP = 0.02, 0.5  # as for a cut, but on coarser pictures, with less noise; lower searches more
 _LONG_GAP = 2.5  # steps between two frames, from which a search does better than the expected motion
-_PERIODS = range(2, 7)  # of the cadences that are known; 25 frames a second padded to 30 has the longest
 _MOST_HELD = 3  # repeats in a row; after more, the picture is frozen
-_KEPT = 2 * _PERIODS[-1]
+_KEPT = 2 * PERIODS[-1]
 
 
 class Cuts(NamedTuple):
@@ -99,7 +100,7 @@ class Cuts(NamedTuple):
         # A rest that goes on is expected to. So is one that a single change has broken: that was a jolt.
         resting = repeats[:, :2].sum(1, keepdims=True) == 2
         held = steps * (resting | (repeats[:, 1 : _MOST_HELD + 2].sum(1, keepdims=True) > _MOST_HELD))
-        for period in reversed(_PERIODS):
+        for period in reversed(PERIODS):
             differing = (abs(repeats[:, period:] - repeats[:, :-period]) * known[:, period:]).sum(1)
             again = [(x[:, period:] * x[:, :-period]).sum(1) > 0 for x in (repeats, known - repeats)]
             periodic = (differing == 0) & again[0] & again[1]

@@ -67,15 +67,19 @@ def step(weights: Weights, state: State, picture: Picture, elapsed: Steps) -> tu
     maps = compress(concatenate([flow.errors, shrink(foreground, CELL)]), QUIET)
     history = state.history.extended(flow, true_spacing(flow, prior, elapsed), maps, contrast)
     moved = detached(maps[:, :1] - maps[:, 1:2]).clip(0)
-    judder = state.judder.extended(detached(history.velocities), moved, state.history.age > 0)
+    judder = state.judder.extended(
+        detached(history.velocities), moved, (state.history.age > 0) & (state.unseen == 0)
+    )
     maps = concatenate([maps, background.known])
     trajectory = set_trajectory(weights, history.evened(judder), maps, flow.features, picture, contrast)
     trajectory = trajectory.steadied(state.trajectory, state.history.has_past)
     trajectory = continued(trajectory, witnessed) if gaps else trajectory
 
-    motion = chosen(cuts.repeated, state[1:6], (pair, flow.shift, history, judder, trajectory))
-    background = background.updated(picture, flow.change, foreground, motion[-1])
-    return State._make([picture, *motion, background, light, cuts, 0 * state.unseen]), searched
+    held = state.pair, state.shift, state.history, state.judder, state.trajectory
+    motion = chosen(cuts.repeated, held, (pair, flow.shift, history, judder, trajectory))
+    new = State._make([picture, *motion, background, light, cuts, 0 * state.unseen])
+    background = background.updated(picture, flow.change, foreground, new.trajectory)
+    return new._replace(background=background), searched
 
 
 def advance(weights: Weights, state: State, leads: Sequence[float]) -> Iterator[Fields]:
@@ -91,4 +95,4 @@ def advance(weights: Weights, state: State, leads: Sequence[float]) -> Iterator[
 
 def moves(state: State, leads: list[float]) -> PerClip:
     """Return, for each lead, the steps that the picture will have moved on by."""
-    return state.judder.covered(state.cuts.moves(leads)).mT[..., None, None, None] + state.unseen
+    return state.judder.covered(state.cuts.moves(leads) + state.unseen[:, 0, 0]).mT[..., None, None, None]

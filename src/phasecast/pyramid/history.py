@@ -35,7 +35,7 @@ _STEADY, _UNSTEADY = 0.1, 0.18  # compressed strays, of 0.02 and 0.03 px; camera
 _FADING = 0.75  # of the fit's evidence, each frame; higher steadies it, and is slower to follow a change
 _RIDGE = 0.02  # of the evidence's size; higher leans toward constant velocity
 _MISTIMED = 0.5  # of the miss that a timestamp leaves, which an even step must beat to overrule it
-_FAINT = 0.2  # a compressed mismatch of about `QUIET`, under which a forecast mostly adds rounding
+_HUSH = 0.2  # a compressed mismatch of about `QUIET`, under which a forecast mostly adds rounding
 _HELPED = 10.0  # the weight of what forecasts did save, so that a slow drift is still followed
 _CALM = 0.02  # squared pixels; past it, a cell that swerves harder gets no more say
 
@@ -110,7 +110,7 @@ class History(NamedTuple):
     def quietness(self) -> Planes:
         """Return 1 where nothing changes but for the least of noise, and in hindsight no forecast helped."""
         errors = smooth(detached(self.errors[:, 2:]))
-        return (2 - (errors[:, :1] - _HELPED * errors[:, 1:].clip(-1, 0)) / _FAINT).clip(0, 1)
+        return (2 - (errors[:, :1] - _HELPED * errors[:, 1:].clip(-1, 0)) / _HUSH).clip(0, 1)
 
     def evened(self, judder: Judder) -> Self:
         """Return the past as it would be if each frame had covered one step."""

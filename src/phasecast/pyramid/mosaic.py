@@ -49,7 +49,9 @@ class Mosaic(NamedTuple):
 
     def ahead(self, state: State, steps: PerClip) -> Planes | None:
         """Return the planes as they will lie, unless there is nothing on them."""
-        return self._moved(_camera(state) * steps) if possible(self.planes[:, -1] > 0) else None
+        if not possible(self.planes[:, -1] > 0):
+            return None
+        return self._moved(_camera(state) * (steps / state.judder.strides[:, :1, None, None]))
 
     def _moved(self, shift: Vectors) -> Planes:
         moved, shape = warp(self.planes, shift * (_SIDE / CELL), _SIDE), self.planes.shape

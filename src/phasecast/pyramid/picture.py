@@ -20,18 +20,18 @@ from phasecast.ops.arrays import (
 )
 from phasecast.ops.vectors import sampled
 
-_DULL = 0.15  # of the variance along the best mix of channels; a luma that shows less gives way to that mix
-_LUMA = 2, 4, 1, 1  # about Rec. 601's, and alpha. No two pure colours come out alike, as they do in a mean
+_DULL = 0.2  # of the variance along the best mix of channels; a mean that shows less gives way to that mix
+_WEIGHTS = 5, 6, 4  # just uneven enough to tell pure colours apart. Luma's would drown a dye in blue
 
 
 class Picture(NamedTuple):
     grey: Planes
-    """The frame's luma, shrunk by `scale`."""
+    """Nearly the mean of the frame's channels, shrunk by `scale`."""
     scale: int
     whole: Planes | None
     """1 for each cell that had data throughout and 0 for the others, unless all are known to."""
     hue: Annotated[Array, "batch channel 1 1"]
-    """The mix that takes luma's place where only hue tells things apart, and otherwise zeros."""
+    """The mix that takes the mean's place where only hue tells things apart, and otherwise zeros."""
 
     @classmethod
     def of(cls, frame: Planes, seen: Planes | None, scale: int, hue: Planes | None = None) -> Self:
@@ -52,17 +52,17 @@ class Picture(NamedTuple):
         return namespace(self.grey).ones_like(shrink(self.grey, CELL)) if self.whole is None else self.whole
 
 
-def luma(channels: int) -> np.ndarray:
+def grey_shares(channels: int) -> np.ndarray:
     """Return each channel's share in grey, as a column."""
     return np.array(_weights(channels))[:, None] / sum(_weights(channels))
 
 
 def _weights(channels: int) -> tuple[int, ...]:
-    return _LUMA[:channels] if channels in (3, 4) else (1,) * channels
+    return (_WEIGHTS * channels)[:channels] if channels > 1 else (1,)
 
 
 def _hue(frame: Planes) -> Planes:
-    """Return the channels' principal component, by power iteration, if their luma is dull beside it."""
+    """Return the channels' principal component, by power iteration, if their mean is dull beside it."""
     xp, values, channels = namespace(frame), floats(sampled(frame)), frame.shape[1]
     if channels == 1:
         return zeros(values, 1, 1, 1)
@@ -72,9 +72,8 @@ def _hue(frame: Planes) -> Planes:
     for _ in range(4):
         mix = values @ (values.mT @ mix)
         mix = mix / (xp.sqrt((mix * mix).sum(1, keepdims=True)) + 1e-30)
-    usual = constant(luma, values, channels)
-    best, shown = (((x * values).sum(1) ** 2).sum(1) for x in (mix, usual / xp.sqrt((usual * usual).sum())))
-    return (mix * channels**0.5 * (shown < _DULL * best)[:, None, None])[..., None]
+    best, mean = (((x * values).sum(1) ** 2).sum(1) for x in (mix, channels**-0.5))
+    return (mix * channels**0.5 * (mean < _DULL * best)[:, None, None])[..., None]
 
 
 def _uneven(channels: int) -> np.ndarray:

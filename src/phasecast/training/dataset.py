@@ -21,8 +21,7 @@ ClipLike = str | os.PathLike[str] | Clip | np.ndarray
 
 SHORTEST = 12
 """Frames in the shortest sample. A clip needs twice as many: some to train on, some to validate on."""
-_HELD_OUT = 0.1  # of each clip, from its end
-_EVERY = 10  # clips, one is held out whole: the ends of the others are too like what was learned
+_HELD_OUT = 0.1  # of the clips, and of each of the others, from its end
 _MOST_BYTES = 4e9  # over all clips; past it, evenly spread runs of frames are kept
 _RUN = 64
 _SAMPLED = 12  # frames that a clip's range is taken from
@@ -41,20 +40,24 @@ class ClipDataset(NamedTuple):
 
 
 def load_clips(clips: Sequence[ClipLike]) -> ClipDataset:
-    def load(numbered: tuple[int, ClipLike]) -> ClipDataset:
-        number, source = numbered
-        clip = read(source) if isinstance(source, str | os.PathLike) else source
-        name = str(clip.path) if isinstance(clip, Clip) else f"clip {number}"
+    opened = [read(source) if isinstance(source, str | os.PathLike) else source for source in clips]
+    names = [str(x.path) if isinstance(x, Clip) else f"clip {number}" for number, x in enumerate(opened, 1)]
+    for clip, name in zip(opened, names, strict=True):
         _check(clip, name)
+    # The end of a clip is too like what was learned from it, so the shortest clips are held out whole.
+    whole = sorted(range(len(clips)), key=lambda index: len(opened[index]))[: int(_HELD_OUT * len(clips))]
+
+    def load(index: int) -> ClipDataset:
+        clip, name = opened[index], names[index]
         to_grey = _grey_bytes if clip.dtype == np.uint8 else partial(_grey_floats, *_range(clip, name))
         split = len(clip) - max(SHORTEST, int(_HELD_OUT * len(clip)))
         most = _MOST_BYTES / len(clips) / to_grey(clip[0]).nbytes
-        if number % _EVERY == 0:
+        if index in whole:
             return ClipDataset([], _runs(clip, most, to_grey))
         training = _runs(clip[:split], most * (1 - _HELD_OUT), to_grey)
         return ClipDataset(training, _runs(clip[split:], most * _HELD_OUT, to_grey))
 
-    parts = list(side_by_side(load, enumerate(clips, 1), thread_count()))
+    parts = list(side_by_side(load, range(len(clips)), thread_count()))
     return ClipDataset(*([run for part in parts for run in part[half]] for half in (0, 1)))
 
 

@@ -9,6 +9,7 @@ from phasecast.ops.arrays import (
     Array,
     PerClip,
     Planes,
+    chosen,
     concatenate,
     constant,
     floats,
@@ -60,7 +61,9 @@ class Judder(NamedTuple):
         changes = concatenate([concatenate([growth, doubt, 1 + 0 * doubt]), self.changes[..., :-1]], 2)
         # A stop ends any pattern, and so do a reversal and a stride out of turn.
         changes = changes * (known[:, 0] & (abs(growth) < _STOP) & (onward > 0.5) & self._allows(growth))
-        return type(self)(changes, _strides(changes))
+        uneven = (abs(changes[:, 0]) > 2 * _NOISE).any(1)
+        even = 1 + 0 * self.strides
+        return type(self)(changes, chosen(uneven, _strides(changes), even) if possible(uneven) else even)
 
     def covered(self, frames: Annotated[Array, "batch lead"]) -> Annotated[Array, "batch lead"]:
         """Return the steps that so many frames to come will cover."""

@@ -27,7 +27,7 @@ _SLOW = 0.02  # squared pixels a step; slower motion is too unsure to tell a str
 _NOISE = 0.03  # in the logarithm of a stride; a cell that changes by less has kept its speed
 _STOP = 1.5  # in that logarithm; such a change is a start, a stop or a held frame
 _SURPRISE = 0.6  # of the strides' range, by which a change may miss the pattern
-_TURNING, _DISSENT = 4.0, 9.0  # how much a turn, and cells that keep their speed, speak against a pattern
+_TURNING, _DISSENT = 4.0, 60.0  # how much a turn, and cells that keep their speed, speak against a pattern
 _PROOF = 5.0  # log odds; higher finds judder later, and takes a sway for it less often
 
 

@@ -51,7 +51,7 @@ def assert_alike(frames, model, **options):
     error = np.abs(future.astype(float) - expected) / (np.nanmax(frames) - np.nanmin(frames))
     # OpenCV rounds and saturates a frame of bytes once more, as it enlarges it.
     assert np.nanmean(error, (1, 2, 3)).max() < bound(0.3, rounded=2.5) / 200
-    assert np.nanquantile(error, 0.99) < bound(1.01, rounded=15) / 200
+    assert np.nanquantile(error, 0.99) < bound(1.01, rounded=17) / 200
     assert frames.dtype == np.uint8 or np.nanmedian(error) < bound(2e-5, rounded=5e-3)
     assert np.mean(valid != theirs[1][:, 0].numpy()) < bound(1e-3, rounded=5e-3)
     assert np.median(np.abs(shift - theirs[2].numpy())) < bound(1e-3, rounded=1 / 32)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@many.clips
+@many.clips()
 @options.integer("--horizon", 1, default=10, help="Score up to N frames ahead.")
 @options.integer("--stride", 1, default=1, help="Score a forecast every N frames.")
 @options.integer("--warmup", 2, default=2, help="Observe N frames before scoring.")

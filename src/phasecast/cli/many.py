@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,8 +20,14 @@ if TYPE_CHECKING:
 MAX_WORKERS = 256
 OUTPUT_HELP = "For many clips, a folder or a pattern such as out/{name}.npy."
 
-clips = click.argument(
-    "paths", type=options.NAME, nargs=-1, required=True, metavar="CLIP...", help=options.CLIP_HELP
+clips = partial(
+    click.argument,
+    "paths",
+    type=options.NAME,
+    nargs=-1,
+    required=True,
+    metavar="CLIP...",
+    help=options.CLIP_HELP,
 )
 workers = options.together(
     options.integer(

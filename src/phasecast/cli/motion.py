@@ -9,7 +9,7 @@ from phasecast.errors import InputError
 
 
 @click.command()
-@many.clips
+@many.clips()
 @click.option(
     "--output",
     "-o",

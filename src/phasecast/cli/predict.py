@@ -13,14 +13,7 @@ from phasecast.process import limit_threads
 
 
 @click.command()
-@click.argument(
-    "paths",
-    type=options.NAME,
-    nargs=-1,
-    required=True,
-    metavar="CLIP...",
-    help=f"{options.CLIP_HELP} - is a feed on standard input.",
-)
+@many.clips(help=f"{options.CLIP_HELP} - is a feed on standard input.")
 @click.option(
     "--output",
     "-o",

@@ -3,8 +3,7 @@
 from phasecast.ops.arrays import Planes, on_host
 from phasecast.ops.scaling import enlarge
 
-# Fewer take more calls. From 98,304 on, OpenCV wakes its own threads, which then spin in the way of ours.
-_STRIP_PIXELS = 80_000
+_STRIP_PIXELS = 80_000  # fewer fit a smaller cache, and take more calls
 
 
 def strips(frame: Planes, multiple: int) -> list[slice]:

@@ -118,7 +118,7 @@ class History(NamedTuple):
             return self
         strides = (judder.strides @ constant(_ages, self.age, judder.strides.shape[1]))[..., None, None]
         velocities = self.velocities / strides[..., None]
-        errors = concatenate([_strayed(velocities[:, 1:], velocities[:, :1], LAGS), self.errors[:, 2:]])
+        errors = concatenate([_strayed(velocities[:, 1:], velocities[:, :1]), self.errors[:, 2:]])
         fit = self.fit._replace(mix=0 * self.fit.mix)  # it has learned the judder too
         even = self._replace(velocities=velocities, cameras=self.cameras / strides, errors=errors, fit=fit)
         return chosen(judder.found, even, self)
@@ -135,7 +135,7 @@ class History(NamedTuple):
         newest, age = velocity[:, None], self.age * (1 - _RATE) + _RATE
         past = chosen(self.age == 0, newest, own[:, :-5].reshape(self.velocities.shape))
         camera = flow.camera[:, None] / elapsed
-        strayed = _strayed(past, newest, RECENT)
+        strayed = _strayed(past, newest)
         steps = concatenate([past[:, 1:RECENT], newest]) - past[:, :1]
         return type(self)(
             _pushed(past, newest, (_RATE / age)[..., None]),
@@ -158,8 +158,9 @@ def true_spacing(flow: Flow, prior: Vectors, elapsed: Steps) -> Steps:
     return namespace(shift).where(even < _MISTIMED * stamped, 1.0, elapsed + 0 * even)
 
 
-def _strayed(past: Choices, newest: Choices, step: int) -> Planes:
-    return compress(squared_length(detached(past[:, ::step] - newest))[:, :, 0], 1e-3)
+def _strayed(past: Choices, newest: Choices) -> Planes:
+    """Return how far the newest velocity lies from the one before it, and from the running mean."""
+    return compress(squared_length(detached(past[:, :: past.shape[1] - 1] - newest))[:, :, 0], 1e-3)
 
 
 def _ages(frames: int) -> np.ndarray:

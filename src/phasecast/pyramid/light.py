@@ -9,15 +9,15 @@ from phasecast.ops.arrays import (
     Planes,
     Vectors,
     concatenate,
-    constant,
     detached,
     floats,
+    kernels,
     namespace,
     possible,
     zeros,
 )
 from phasecast.ops.vectors import middle, sampled
-from phasecast.pyramid.picture import grey_shares
+from phasecast.pyramid.picture import grey_weights
 
 _ONE_SIDED = 0.5  # the mean sign of the cells' changes, from which the light is looked at
 _EXPLAINED = 0.4  # of the median squared change, which a change of light must leave at the most
@@ -65,7 +65,8 @@ class Light(NamedTuple):
         xp, moved = namespace(later), abs(after - before)
         lit = floats(moved >= _UNTOUCHED * xp.amax(moved, 1, keepdims=True))
         added = after - before * xp.exp(self.log_gains[:, :1])
-        to_grey = (added * constant(grey_shares, added, later.shape[1])[..., None]).sum(1, keepdims=True)
+        weights = grey_weights(later.shape[1])
+        to_grey = kernels(added).sum_channels(added, weights) / sum(weights)
         return self._replace(lit=lit, tints=(added - to_grey) * self.changed)
 
     def applied(self, earlier: Planes) -> Planes:

@@ -54,8 +54,8 @@ class Mosaic(NamedTuple):
         return self._moved(_camera(state) * (steps / state.judder.strides[:, :1, None, None]))
 
     def _moved(self, shift: Vectors) -> Planes:
-        moved, shape = warp(self.planes, shift * (_SIDE / CELL), _SIDE), self.planes.shape
-        within = enlarge(inside(shift * (_SIDE / CELL), _SIDE, shape), _SIDE, shape)
+        shift, shape = shift * (_SIDE / CELL), self.planes.shape
+        moved, within = warp(self.planes, shift, _SIDE), enlarge(inside(shift, _SIDE, shape), _SIDE, shape)
         return concatenate([moved[:, :-1], moved[:, -1:] * within])
 
 

@@ -36,7 +36,7 @@ class Picture(NamedTuple):
     @classmethod
     def of(cls, frame: Planes, seen: Planes | None, scale: int, hue: Planes | None = None) -> Self:
         """Take the `hue` of the picture before, or find the frame's own."""
-        hue, weights = _hue(detached(frame)) if hue is None else hue, _weights(frame.shape[1])
+        hue, weights = _hue(detached(frame)) if hue is None else hue, grey_weights(frame.shape[1])
         total = kernels(frame).sum_channels(frame, weights)
         if frame.shape[1] > 1 and possible(by_hue := abs(hue).sum(1, keepdims=True) > 0):
             total = chosen(by_hue, (to_planes(frame) * hue).sum(1, keepdims=True), total)
@@ -52,12 +52,7 @@ class Picture(NamedTuple):
         return namespace(self.grey).ones_like(shrink(self.grey, CELL)) if self.whole is None else self.whole
 
 
-def grey_shares(channels: int) -> np.ndarray:
-    """Return each channel's share in grey, as a column."""
-    return np.array(_weights(channels))[:, None] / sum(_weights(channels))
-
-
-def _weights(channels: int) -> tuple[int, ...]:
+def grey_weights(channels: int) -> tuple[int, ...]:
     return (_WEIGHTS * channels)[:channels] if channels > 1 else (1,)
 
 

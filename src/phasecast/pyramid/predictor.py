@@ -153,8 +153,8 @@ class Pyramid:
         state, searched = self._step(self.weights, stream.state, picture, steps)
         state = state._replace(light=state.light.shared_out(stream.frame, frame))
         background = remembered(stream.background, frame, state, threads)
-        letterbox, ready = Letterbox.of(frame, stream.letterbox), newest.result() if newest else None
         mosaic = stream.mosaic.updated(frame, state)
+        letterbox, ready = Letterbox.of(frame, stream.letterbox), newest.result() if newest else None
         new = Stream(frame, seen, background, mosaic, state, letterbox, newest=ready, searched=(*searched,))
         # A clip starts at its first frame with data, and again after a cut.
         waiting = _is_void(stream.seen, unseen)
